@@ -1,0 +1,69 @@
+"""Reference implementations of Bandits with Knapsacks algorithms."""
+
+from bwk_ref import instances
+from bwk_ref.algorithms.augmented import AugmentedBandit, AugmentedFull
+from bwk_ref.algorithms.baselines import BudgetBlind, Fixed
+from bwk_ref.algorithms.lagrange import LagrangeBwK
+from bwk_ref.benchmarks import Optimum, benchmark, best_fixed, fixed_value, lp_bound
+from bwk_ref.catalog import ALGORITHMS
+from bwk_ref.errors import InputError, PolicyError, SolverError
+from bwk_ref.instances import Adversarial, Bernoulli, Instance, Sampled, Stochastic
+from bwk_ref.learners import (
+    UCB1,
+    AdaHedge,
+    Exp3,
+    Exp3IX,
+    Exp3P,
+    Game,
+    GradientDescent,
+    Hedge,
+    Prices,
+    TsallisINF,
+)
+from bwk_ref.model import Policy, PolicyFactory, Problem
+from bwk_ref.results import Curve, Simulation, Trace
+from bwk_ref.runs import run
+from bwk_ref.simulation import simulate
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "ALGORITHMS",
+    "UCB1",
+    "AdaHedge",
+    "Adversarial",
+    "AugmentedBandit",
+    "AugmentedFull",
+    "Bernoulli",
+    "BudgetBlind",
+    "Curve",
+    "Exp3",
+    "Exp3IX",
+    "Exp3P",
+    "Fixed",
+    "Game",
+    "GradientDescent",
+    "Hedge",
+    "InputError",
+    "Instance",
+    "LagrangeBwK",
+    "Optimum",
+    "Policy",
+    "PolicyError",
+    "PolicyFactory",
+    "Prices",
+    "Problem",
+    "Sampled",
+    "Simulation",
+    "SolverError",
+    "Stochastic",
+    "Trace",
+    "TsallisINF",
+    "benchmark",
+    "best_fixed",
+    "fixed_value",
+    "instances",
+    "lp_bound",
+    "run",
+    "simulate",
+]

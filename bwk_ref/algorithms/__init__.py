@@ -1,0 +1,1 @@
+"""BwK algorithms. Each frozen configuration builds a fresh policy when called."""

@@ -1,0 +1,57 @@
+"""OPT_LP, the benchmark of stochastic instances."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bwk_ref.account import open_account, reserve
+from bwk_ref.benchmarks.solver import Capacity, solve
+from bwk_ref.errors import InputError
+from bwk_ref.instances import Instance, Stochastic
+from bwk_ref.model import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Optimum:
+    """A benchmark, in the user's units.
+
+    Attributes:
+        value: the total reward.
+        mixture: the distribution over the arms that earns it, the null arm last.
+        prices: the reward that one more unit of each resource would bring.
+        rounds: how long the mixture is played.
+    """
+
+    instance: Instance
+    value: float
+    mixture: Array
+    prices: Array
+    rounds: int
+
+
+def nothing(instance: Instance) -> Optimum:
+    """The benchmark when no round can be played."""
+    problem = instance.problem
+    return Optimum(
+        instance, 0.0, np.append(np.zeros(problem.null_arm), 1.0), np.zeros(problem.n_resources), 0
+    )
+
+
+def lp_bound(instance: Stochastic) -> Optimum:
+    """OPT_LP = T max { r̄·x : c̄_j·x ≤ (B_j + 1 − s)/T }, which no policy beats in expectation (Lemma 25.2).
+
+    >>> best = lp_bound(Stochastic([[1.0]], [[[0.5]]], budget=10, horizon=100))
+    >>> round(best.value, 9), best.mixture.round(9), best.prices.round(9)
+    (20.0, array([0.2, 0.8]), array([2.]))
+    """
+    if not isinstance(instance, Stochastic):
+        raise InputError("lp_bound takes a stochastic instance; the benchmark of a sequence is best_fixed")
+    problem, (rewards, costs) = instance.problem, instance.means()
+    if not open_account(problem).open:
+        return nothing(instance)
+    capacity = Capacity(problem.budget, reserve(problem) - np.array(problem.max_cost), problem.norm)
+    mixture, prices, value = solve(problem.horizon * rewards, problem.horizon * costs, capacity)
+    unit = instance.max_reward
+    return Optimum(instance, value * unit, mixture, prices * unit / instance.cost_unit, problem.horizon)

@@ -1,0 +1,1 @@
+"""One source, two speeds: the machinery that runs the loop interpreted or compiled. No BwK is in here."""

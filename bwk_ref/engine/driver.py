@@ -1,0 +1,75 @@
+"""Feeds outcomes to a Loop, on the engine that is asked for or that pays."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from bwk_ref.engine.layout import Layout, Shape
+from bwk_ref.engine.state import all_ours
+from bwk_ref.errors import InputError
+from bwk_ref.loop import Loop
+from bwk_ref.model import Array, Indices
+
+Engine: TypeAlias = Literal["auto", "python", "numba"]
+
+LOAD_SECONDS = 0.3
+"""About what it costs to import Numba and load a cached kernel."""
+PROBE_ROUNDS = 8
+
+_kernels: dict[Shape, Callable[..., int]] = {}
+_interpreted_seconds: dict[Shape, float] = {}
+
+
+class Driver:
+    """Both engines give the same numbers, so "auto" may time the interpreter and change over in mid-run.
+
+    It compiles our own classes once the time that this process has spent interpreting them, and is about to
+    spend, exceeds the cost of loading.
+    """
+
+    def __init__(self, loop: Loop, engine: Engine, rounds: int) -> None:
+        if engine not in ("auto", "python", "numba"):
+            raise InputError(f"engine must be 'auto', 'python' or 'numba', not {engine!r}")
+        self.loop, self.rounds = loop, rounds
+        self.kernel: Callable[..., int] | None = None
+        self.undecided = False
+        if engine == "numba" or (engine == "auto" and all_ours(loop)):
+            self.layout = Layout(loop)
+            self.kernel = _kernels.get(self.layout.shape)
+            if self.kernel is None and engine == "numba":
+                self._compile()
+            self.undecided = self.kernel is None and self.layout.shape.ours
+
+    def _compile(self) -> None:
+        from bwk_ref.engine import compiler
+
+        self.kernel = compiler.kernel(self.layout.shape)
+        if self.layout.shape.ours:
+            _kernels[self.layout.shape] = self.kernel
+
+    def play(self, rewards: Array, costs: Array, rows: Indices, draws: Array) -> Indices:
+        """The arms played on these rounds: fewer than `rows` if the run has stopped."""
+        arms, done = np.empty(len(rows), np.int64), 0
+        if self.undecided:
+            self.undecided, shape, began = False, self.layout.shape, time.thread_time()
+            done = self.loop.play(rewards, costs, rows[:PROBE_ROUNDS], draws, arms)
+            expected = (time.thread_time() - began) / max(done, 1) * self.rounds
+            _interpreted_seconds[shape] = _interpreted_seconds.get(shape, 0.0) + expected
+            if _interpreted_seconds[shape] > LOAD_SECONDS:
+                self.layout = Layout(self.loop)
+                self._compile()
+            rows, draws = rows[done:], draws[done:]
+        if self.kernel is not None:
+            done += self.kernel(self.layout.address, rewards, costs, rows, draws, arms[done:])
+        else:
+            done += self.loop.play(rewards, costs, rows.tolist(), draws.tolist(), arms[done:])
+        return arms[:done]
+
+    def close(self) -> None:
+        """Bring the Python objects up to date."""
+        if self.kernel is not None:
+            self.layout.copy_back()

@@ -1,0 +1,149 @@
+"""Outcomes that are independent from round to round, drawn in chunks so that memory does not grow with T."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Iterator
+from typing import Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bwk_ref import validation
+from bwk_ref.errors import InputError
+from bwk_ref.instances.adversarial import Adversarial
+from bwk_ref.instances.base import Chunk, Instance, Options
+from bwk_ref.model import Array
+from bwk_ref.seeds import RngLike, Seed
+
+
+class Stochastic(Instance):
+    """Each round is one of S scenarios, of shapes (S, K) and (S, K, d), drawn uniformly or by `weights`.
+
+    The null arm is appended to the K real arms. `budget` is a number, or one for each resource.
+
+    >>> Stochastic([[1.0], [0.0]], [[[1.0]], [[0.5]]], budget=25, horizon=100).means()[0]
+    array([0.5, 0. ])
+    """
+
+    def __init__(
+        self,
+        rewards: ArrayLike,
+        costs: ArrayLike,
+        budget: ArrayLike,
+        horizon: int,
+        weights: ArrayLike | None = None,
+        **options: Unpack[Options],
+    ) -> None:
+        r, c = validation.table(rewards, costs)
+        super().__init__(r.shape[1], c.shape[2], horizon, budget, options)
+        self._rewards, self._costs = self._in_model_units(r, c)
+        self._weights = None
+        if weights is not None:
+            w = validation.numbers(weights, "weights")
+            if w.shape != (len(r),) or not (w.min() >= 0 and 0 < w.sum() < np.inf):
+                raise InputError(f"weights must be {len(r)} finite numbers, none negative and not all 0")
+            self._weights = w / w.sum()
+
+    def means(self) -> tuple[Array, Array]:
+        """r̄ and c̄, of shapes (n,) and (n, d), in the model's units."""
+        return np.average(self._rewards, 0, self._weights), np.average(self._costs, 0, self._weights)
+
+    def chunks(self, rng: np.random.Generator) -> Iterator[Chunk]:
+        cdf = None if self._weights is None else np.cumsum(self._weights)
+        for start, end in self._spans():
+            if cdf is None:
+                rows = rng.integers(len(self._rewards), size=end - start)
+            else:
+                rows = np.searchsorted(cdf, rng.random(end - start) * cdf[-1], side="right")
+            yield Chunk(self._rewards, self._costs, rows)
+
+    def draw(self, rng: RngLike | Seed = None) -> Adversarial:
+        """The sequence that `run(policy, self, rng=rng)` meets."""
+        n, d, horizon = self.problem.n_arms, self.problem.n_resources, self.horizon
+        validation.count(
+            horizon * n * (d + 1), "the number of rewards and costs to store", validation.MAX_CELLS
+        )
+        sequence = Adversarial.__new__(Adversarial)
+        vars(sequence).update({k: copy.copy(v) for k, v in vars(self).items() if not k.startswith("_")})
+        sequence.rewards, sequence.costs = np.empty((horizon, n)), np.empty((horizon, n, d))
+        chunks = self.chunks((rng if isinstance(rng, Seed) else Seed.of(rng)).stream("outcomes"))
+        for (start, end), (rewards, costs, rows) in zip(self._spans(), chunks, strict=True):
+            sequence.rewards[start:end], sequence.costs[start:end] = (
+                rewards.take(rows, 0),
+                costs.take(rows, 0),
+            )
+        sequence.rewards.flags.writeable = sequence.costs.flags.writeable = False
+        return sequence
+
+
+class Bernoulli(Stochastic):
+    """Every reward and cost is independently its maximum or 0, with means of shapes (K,) and (K, d)."""
+
+    def __init__(
+        self,
+        rewards: ArrayLike,
+        costs: ArrayLike,
+        budget: ArrayLike,
+        horizon: int,
+        **options: Unpack[Options],
+    ) -> None:
+        r, c = validation.numbers(rewards, "rewards"), validation.numbers(costs, "costs")
+        if r.ndim != 1 or c.shape[:1] != r.shape or c.ndim > 2:
+            raise InputError(f"the means must have shapes (K,) and (K, d), not {r.shape} and {c.shape}")
+        super().__init__(r[None], c[None], budget, horizon, None, **options)
+
+    def chunks(self, rng: np.random.Generator) -> Iterator[Chunk]:
+        largest = np.full(self._costs.shape[1:], self.problem.max_cost)
+        for start, end in self._spans():
+            rewards = _coins(rng, self._rewards[0], end - start)
+            costs = _coins(rng, self._costs[0] / largest, end - start)
+            if largest.min() < 1:
+                costs *= largest
+            yield Chunk(rewards, costs, np.arange(end - start))
+
+
+def _coins(rng: np.random.Generator, chance: Array, rounds: int) -> Array:
+    """Ones and zeros from 31 random bits each, which is twice as fast as from floats."""
+    cells = rounds * chance.size
+    bits = rng.bit_generator.random_raw((cells + 1) // 2).astype("<u8", copy=False).view("<u4")[:cells]
+    bits >>= 1
+    heads = bits.reshape(rounds, -1) < np.rint(chance.ravel() * 2**31).astype(np.uint32)
+    return heads.astype(np.float64).reshape(rounds, *chance.shape)
+
+
+class Sampled(Stochastic):
+    """`sampler(rng, size)` returns `size` independent rounds: shapes (size, K) and (size, K, d).
+
+    `means`, of shapes (K,) and (K, d), are needed only by `lp_bound`.
+    """
+
+    def __init__(
+        self,
+        sampler: Callable[[np.random.Generator, int], tuple[ArrayLike, ArrayLike]],
+        budget: ArrayLike,
+        horizon: int,
+        means: tuple[ArrayLike, ArrayLike] | None = None,
+        **options: Unpack[Options],
+    ) -> None:
+        self._sampler, self._means_known = sampler, means is not None
+        if means is None:
+            rewards, costs = sampler(np.random.default_rng(0), 2)  # only for the shapes
+        else:
+            rewards, costs = (validation.numbers(mean, "means")[None] for mean in means)
+        super().__init__(rewards, costs, budget, horizon, None, **options)
+
+    def means(self) -> tuple[Array, Array]:
+        if not self._means_known:
+            raise InputError(
+                "the sampler's means are not known: pass means=(rewards, costs) to Sampled, "
+                "or compare with best_fixed(instance.draw(rng))"
+            )
+        return super().means()
+
+    def chunks(self, rng: np.random.Generator) -> Iterator[Chunk]:
+        for start, end in self._spans():
+            rewards, costs = validation.table(*self._sampler(rng, end - start))
+            if costs.shape != (shape := (end - start, self.problem.n_arms - 1, self.problem.n_resources)):
+                raise InputError(f"the sampler returned costs of shape {costs.shape}, not {shape}")
+            yield Chunk(*self._in_model_units(rewards, costs), np.arange(end - start))

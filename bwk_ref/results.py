@@ -1,0 +1,129 @@
+"""What `run` and `simulate` return. Rewards and spends are in the user's units."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bwk_ref import validation
+from bwk_ref.errors import InputError
+from bwk_ref.instances import Adversarial, Instance, Stochastic
+from bwk_ref.model import Array, Indices
+from bwk_ref.seeds import Seed
+
+
+class Curve(NamedTuple):
+    """The totals after each of `rounds`: shapes (points,), (points,) and (points, d)."""
+
+    rounds: Indices
+    reward: Array
+    spent: Array
+
+
+def checkpoints(points: int | Sequence[int], horizon: int) -> Indices:
+    """That many evenly spaced rounds, the last being T; or the rounds given."""
+    if np.ndim(points) == 0:
+        size = min(validation.count(points, "points"), horizon)
+        return np.arange(1, size + 1) * horizon // size
+    rounds = np.asarray(points, np.int64)
+    if (
+        rounds.ndim != 1
+        or not len(rounds)
+        or rounds[0] < 0
+        or rounds[-1] > horizon
+        or any(np.diff(rounds) <= 0)
+    ):
+        raise InputError(f"points must be a count, or increasing rounds from 0 to {horizon}")
+    return rounds
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """One run. It stores the arms, a byte or two each, and redraws the outcomes when asked.
+
+    Attributes:
+        reward: the total earned.
+        spent: the total spent of each resource.
+        rounds: τ, the last round played before the stopping rule ended the run, or T.
+    """
+
+    instance: Instance
+    seed: Seed
+    reward: float
+    spent: Array
+    rounds: int
+    _arms: NDArray[np.unsignedinteger]
+
+    @functools.cached_property
+    def arms(self) -> Indices:
+        """The arm of each of the T rounds: null after round τ."""
+        arms = np.full(self.instance.horizon, self.instance.problem.null_arm)
+        arms[: self.rounds] = self._arms[: self.rounds]
+        return arms
+
+    def sequence(self) -> Adversarial:
+        """The outcomes that this run met, of every arm in all T rounds."""
+        if isinstance(self.instance, Stochastic):
+            return self.instance.draw(self.seed)
+        assert isinstance(self.instance, Adversarial)
+        return self.instance
+
+    def played(self) -> Iterator[tuple[Array, Array]]:
+        """The rewards and costs of the arms played up to τ, a chunk at a time, in the model's units."""
+        start = 0
+        for rewards, costs, rows in self.instance.chunks(self.seed.stream("outcomes")):
+            if start >= self.rounds:
+                return
+            rows = rows[: self.rounds - start]
+            arms = self._arms[start : start + len(rows)]
+            yield rewards[rows, arms], costs[rows, arms]
+            start += len(rows)
+
+    def curve(self, points: int | Sequence[int] = 100) -> Curve:
+        """The reward and spend so far, at that many evenly spaced rounds or at the rounds given."""
+        rounds = checkpoints(points, self.instance.horizon)
+        totals, start = np.zeros((len(rounds), 1 + len(self.spent))), 0
+        carried = np.zeros(totals.shape[1])
+        for rewards, costs in self.played():
+            sums = carried + np.cumsum(np.column_stack([rewards, costs]), axis=0)
+            low, high = np.searchsorted(rounds, [start, start + len(sums)], side="right")
+            totals[low:high] = sums[rounds[low:high] - start - 1]
+            carried, start = sums[-1], start + len(sums)
+        reward, spent = totals[:, 0] * self.instance.max_reward, totals[:, 1:] * self.instance.cost_unit
+        reward[rounds >= start], spent[rounds >= start] = self.reward, self.spent
+        return Curve(rounds, reward, spent)
+
+
+@dataclass(frozen=True, eq=False)
+class Simulation:
+    """Independent runs of one policy.
+
+    Attributes:
+        instance: that of the first replica.
+        totals: each replica's reward.
+        spent: each replica's spend, of shape (replicas, d).
+        rounds: each replica's τ.
+        curve: the mean reward and spend at the checkpoints.
+    """
+
+    instance: Instance
+    totals: Array
+    spent: Array
+    rounds: Indices
+    curve: Curve
+
+    @property
+    def mean(self) -> float:
+        return float(self.totals.mean())
+
+    @property
+    def standard_error(self) -> float:
+        """Of the mean. NaN for a single replica."""
+        size = len(self.totals)
+        return float(self.totals.std(ddof=1)) / math.sqrt(size) if size > 1 else math.nan

@@ -1,0 +1,103 @@
+"""Checks of users' arguments, each naming the cause and the place."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bwk_ref.contract import is_distribution
+from bwk_ref.errors import InputError
+from bwk_ref.model import Array
+
+MAX_ARMS = 100_000
+MAX_RESOURCES = 1_000
+MAX_HORIZON = 10**11
+MAX_CELLS = 10**9
+"""Rewards and costs in one stored table: 8 GB."""
+
+
+def numbers(values: ArrayLike, name: str) -> Array:
+    """`values` as floats."""
+    try:
+        if np.iscomplexobj(values):
+            raise TypeError("they are complex")
+        return np.asarray(values, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be a rectangular array of real numbers: {error}") from error
+
+
+def count(value: Any, name: str, most: int = MAX_HORIZON) -> int:
+    """A whole number from 1 to `most`. 1e6 is one."""
+    if not isinstance(value, (int, float, np.number)) or not 1 <= value <= most or value != int(value):
+        raise InputError(f"{name} must be a whole number from 1 to {most:,}, not {value!r}")
+    return int(value)
+
+
+def between(value: float, name: str, low: float = 0, high: float = math.inf, closed: bool = False) -> None:
+    """Refuses a value outside (low, high), or outside [low, high] if `closed`."""
+    if not isinstance(value, (int, float, np.number)) or not (
+        low <= value <= high if closed else low < value < high
+    ):
+        interval = f"[{low:g}, {high:g}]" if closed else f"({low:g}, {high:g})"
+        raise InputError(f"{name} must be a number in {interval}, not {value!r}")
+
+
+def per_resource(values: ArrayLike, name: str, d: int, zero: bool) -> Array:
+    """One number, or one for each resource, as d numbers."""
+    array = numbers(values, name)
+    if array.shape not in ((), (1,), (d,)):
+        raise InputError(
+            f"{name} must be one number or one for each of {d} resources, not shape {array.shape}"
+        )
+    if not (np.isfinite(array) & (array >= 0 if zero else array > 0)).all():
+        raise InputError(f"{name} must be finite and {'not negative' if zero else 'positive'}, not {array}")
+    return np.full(d, array)
+
+
+def distribution(values: ArrayLike, name: str, n: int | None = None) -> Array:
+    """A fresh, exactly normalised copy of a distribution over n choices."""
+    p = numbers(values, name)
+    if p.ndim != 1 or (n is not None and len(p) != n):
+        size = f"{n} probabilities" if n else "a list of probabilities"
+        raise InputError(f"{name} must be {size}, not an array of shape {p.shape}")
+    if not is_distribution(p.tolist(), len(p)):
+        wrong = np.flatnonzero(~(p >= 0))
+        cause = f"entry {wrong[0]} is {p[wrong[0]]:g}" if len(wrong) else f"it sums to {p.sum():.9g}, not 1"
+        raise InputError(f"{name} is not a distribution: {cause}")
+    p = np.maximum(p, 0.0)
+    return p / float(p.sum())
+
+
+def table(rewards: ArrayLike, costs: ArrayLike) -> tuple[Array, Array]:
+    """Rewards of shape (rows, K) and costs of shape (rows, K, d). Costs of shape (rows, K) are one resource."""
+    r, c = numbers(rewards, "rewards"), numbers(costs, "costs")
+    if r.ndim != 2 or 0 in r.shape:
+        raise InputError(f"rewards must have shape (rows, arms), with at least one of each, not {r.shape}")
+    if c.shape == r.shape:
+        c = c[:, :, None]
+    if c.ndim != 3 or c.shape[:2] != r.shape or not c.size:
+        raise InputError(
+            f"costs must have shape ({len(r)}, {r.shape[1]}, resources) like rewards, not {c.shape}"
+        )
+    for size, most, name in (
+        (r.shape[1], MAX_ARMS, "arms"),
+        (c.shape[2], MAX_RESOURCES, "resources"),
+        (r.size + c.size, MAX_CELLS, "rewards and costs"),
+    ):
+        if size > most:
+            raise InputError(f"there are {size:,} {name}, and the limit is {most:,}")
+    return r, c
+
+
+def within(values: Array, name: str, most: Array | float, option: str) -> None:
+    """Refuses the first value that is NaN, negative or above `most`."""
+    if values.min() >= 0 and (values.max() <= np.min(most) or (values <= most).all()):
+        return
+    place = np.unravel_index(np.argmin((values >= 0) & (values <= most)), values.shape)
+    value, limit = values[place], np.broadcast_to(most, values.shape)[place]
+    where = ", ".join(f"{axis} {i}" for axis, i in zip(("row", "arm", "resource"), place, strict=False))
+    cause = "negative" if value < 0 else f"above {option}={limit:g}" if value > limit else "not a number"
+    raise InputError(f"the {name} in {where} is {value:g}, which is {cause}")
