@@ -1,0 +1,136 @@
+"""A claim is data: a statement, where it applies, how it is evaluated, and a control that it must reject."""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
+
+from bwk_ref.errors import InputError
+
+if TYPE_CHECKING:
+    from hypothesis.strategies import SearchStrategy
+
+    from proofs_check.report.model import Figure
+
+Case: TypeAlias = dict[str, Any]
+"""The parameters of one instance, as plain JSON data, so that it can be saved and replayed."""
+Evidence: TypeAlias = Literal["symbolic", "exact", "pathwise", "statistical"]
+Profile: TypeAlias = Literal["quick", "thorough"]
+
+
+@dataclass(frozen=True)
+class Inequality:
+    """lhs ≤ rhs + tolerance, as measured on one case. Write it as "loss ≤ allowance" where you can.
+
+    Attributes:
+        label: which inequality of the claim this is. It must not vary from run to run.
+        tolerance: from round-off only.
+        delta: the probability with which a right subject may fail it. Such a failure counts only once fresh
+            runs confirm it. 0 means that one failure refutes the claim.
+        vacuous: any subject would have met it.
+        note: what a failure points to.
+        gauge: whether lhs/rhs says how close the case came. It does not for an identity.
+    """
+
+    lhs: Any
+    rhs: Any
+    label: str = ""
+    _: KW_ONLY
+    tolerance: float = 0
+    delta: float = 0
+    vacuous: bool = False
+    note: str = ""
+    gauge: bool = True
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.delta < 0.5:
+            raise InputError(f"delta must be at least 0 and below 1/2, not {self.delta!r}")
+
+    @staticmethod
+    def equal(a: Any, b: Any, label: str = "", *, tolerance: float = 0, note: str = "") -> Inequality:
+        """|a − b| ≤ tolerance. Arrays are compared entry by entry."""
+        gap = abs(a - b)
+        gap = gap.max(initial=0) if getattr(gap, "ndim", 0) else gap
+        return Inequality(gap, 0, label, tolerance=tolerance, note=note, gauge=False)
+
+    @staticmethod
+    def true(condition: object, label: str = "", *, note: str = "") -> Inequality:
+        """A statement that has no two sides."""
+        return Inequality(int(not condition), 0, label, note=note, gauge=False)
+
+    @property
+    def holds(self) -> bool:
+        """NaN does not hold."""
+        return bool(self.lhs <= self.rhs + self.tolerance)
+
+    @property
+    def closeness(self) -> float:
+        """1 at equality, and lhs/rhs while 0 ≤ lhs ≤ rhs."""
+        lhs, rhs = float(self.lhs), float(self.rhs)
+        closeness = 1 - (rhs - lhs) / (max(abs(lhs), abs(rhs)) or 1.0)
+        return closeness if math.isfinite(closeness) else 0.0 if self.holds else 2.0
+
+
+def round_off(terms: int, size: float = 1.0) -> float:
+    """The worst error of adding, in any order, `terms` floats of at most `size`, each a few roundings old."""
+    return sys.float_info.epsilon * terms * (terms + 16) * size
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A statement about `subject`, which `bwk-ref verify` tries to refute.
+
+    Attributes:
+        id: stable; its dotted prefixes select groups of claims.
+        statement: in plain text.
+        evaluate: (subject, rng, **case) -> one Inequality or several. A PolicyError refutes the claim. Any
+            other exception is an error of the check.
+        subject: what the claim is about: an algorithm, a bound, a constant.
+        control: a near miss in the subject's place, which the same evaluation must reject.
+        cases: instances to try, each `repeats` times.
+        search: returns a Hypothesis strategy for further cases, of which `examples` are tried.
+        thorough: further cases for the thorough profile, which also repeats and searches five times as much.
+        shrink: smaller variants of a violating case. They must be cases that the claim covers.
+        screen: a cheap variant of a case. If given, only those are tried, and then the `promote` cases that
+            came closest in full.
+        latex: the statement, typeset.
+        illustrate: (subject, rng, **case) -> figures of the tightest case, for a report.
+    """
+
+    id: str
+    statement: str
+    evaluate: Callable[..., Inequality | Iterable[Inequality]]
+    _: KW_ONLY
+    subject: Any = None
+    control: Any = None
+    source: str = "derived"
+    evidence: Evidence = "statistical"
+    cases: Sequence[Case] = ()
+    repeats: int = 1
+    search: Callable[[], SearchStrategy[Case]] | None = None
+    examples: int = 50
+    thorough: Sequence[Case] = ()
+    shrink: Callable[[Case], Iterable[Case]] | None = None
+    screen: Callable[[Case], Case] | None = None
+    promote: int = 3
+    latex: str = ""
+    illustrate: Callable[..., Iterable[Figure]] | None = None
+
+    def __post_init__(self) -> None:
+        if self.evidence not in get_args(Evidence):
+            raise InputError(
+                f"evidence must be one of {', '.join(get_args(Evidence))}, not {self.evidence!r}"
+            )
+
+
+def halve(key: str = "horizon", least: int = 16) -> Callable[[Case], Iterator[Case]]:
+    """A `shrink` that halves one whole number."""
+
+    def smaller(case: Case) -> Iterator[Case]:
+        if case.get(key, 0) // 2 >= least:
+            yield {**case, key: case[key] // 2}
+
+    return smaller

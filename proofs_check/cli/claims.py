@@ -1,0 +1,68 @@
+"""What `verify` and `check` share: choosing claims, progress, saving and replaying counterexamples."""
+
+from __future__ import annotations
+
+import argparse
+import itertools
+import sys
+from collections.abc import Sequence
+
+from proofs_check import counterexamples, files, suite
+from proofs_check.claim import Claim
+from proofs_check.cli import options
+from proofs_check.report import junit, terminal, verdicts
+from proofs_check.verdict import Result
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--profile", choices=["quick", "thorough"], default="quick")
+    for name, text in (("select", "run only"), ("skip", "leave out"), ("xfail", "expect to fail")):
+        parser.add_argument(
+            f"--{name}",
+            nargs="+",
+            action="extend",
+            default=[],
+            metavar="ID",
+            help=f"{text}: ids or their prefixes",
+        )
+    parser.add_argument("--list", action="store_true", help="print the ids and statements, and run nothing")
+    parser.add_argument("--replay", metavar="FILE", help="evaluate a saved counterexample again")
+    parser.add_argument(
+        "--save", default="counterexamples", metavar="FOLDER", help="for counterexamples; default %(default)s"
+    )
+    options.add_seed_and_workers(parser)
+    options.add_outputs(parser)
+    parser.add_argument("--junit", metavar="FILE", help="write the results as JUnit XML")
+
+
+def judge(
+    title: str,
+    claims: Sequence[Claim],
+    command: Sequence[str],
+    args: argparse.Namespace,
+    controls: bool = False,
+) -> int:
+    """Check the claims and report. `command` is what rebuilds them, for the line that replays."""
+    if args.list:
+        chosen = suite.matching(claims, args.select or "*")
+        print(terminal.printable("\n".join(f"{c.id}: {c.statement}" for c in claims if c.id in chosen)))
+        return 0
+    provenance, done = options.announce(args), itertools.count(1)
+
+    def progress(result: Result, total: int) -> None:
+        line = f"[{next(done)}/{total}] {result.id}: {result.outcome} ({result.seconds:.1f} s)"
+        print(terminal.printable(line), file=sys.stderr, flush=True)
+
+    if args.replay:
+        verdict = counterexamples.replay(args.replay, claims)
+    else:
+        chosen_by = {"select": args.select, "skip": args.skip, "xfail": args.xfail}
+        verdict = suite.verify(
+            claims, seed=args.seed, profile=args.profile, controls=controls, progress=progress, **chosen_by
+        )
+        verdict = counterexamples.save(verdict, args.save, command)
+    if args.junit:
+        files.write(args.junit, junit.render(verdict, title))
+    figures = options.wants_figures(args) and not controls
+    options.deliver(verdicts.report(title, verdict, claims, provenance, figures), args)
+    return verdict.status

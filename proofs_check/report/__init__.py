@@ -1,0 +1,1 @@
+"""Reports: one description of the content, and a renderer for each medium."""

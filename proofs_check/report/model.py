@@ -1,0 +1,113 @@
+"""What a report contains. Every string here is plain text, except a Formula's `latex`."""
+
+from __future__ import annotations
+
+import platform
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from importlib import metadata
+from typing import Any, Literal, TypeAlias
+
+from numpy.typing import ArrayLike
+
+from bwk_ref import __version__
+
+
+@dataclass(frozen=True)
+class Number:
+    """A value, with the half-width of its 95% interval if it has one. `format` is a format specification."""
+
+    value: float
+    margin: float | None = None
+    format: str = ",.6g"
+
+    def __str__(self) -> str:
+        margin = "" if self.margin is None else f" ± {self.margin:{self.format}}"
+        return f"{self.value:{self.format}}{margin}"
+
+
+Cell: TypeAlias = str | int | Number
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Text:
+    """A paragraph, or lines to keep as they are if `verbatim`."""
+
+    text: str
+    verbatim: bool = False
+
+
+@dataclass(frozen=True)
+class Formula:
+    """A typeset statement. The terminal leaves it out."""
+
+    text: str
+    latex: str = ""
+
+
+@dataclass(frozen=True)
+class Table:
+    """`name` is the stem of its files."""
+
+    name: str
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+
+
+@dataclass(frozen=True)
+class Series:
+    """A "bound" is a dashed reference line. `margin` is the half-width of a band or of error bars."""
+
+    label: str
+    x: ArrayLike
+    y: ArrayLike
+    margin: ArrayLike | None = None
+    style: Literal["line", "points", "bound"] = "line"
+
+
+@dataclass(frozen=True)
+class Figure:
+    """`name` is the stem of its files. The terminal leaves it out."""
+
+    name: str
+    title: str
+    xlabel: str
+    ylabel: str
+    series: Sequence[Series]
+
+
+Block: TypeAlias = Heading | Text | Formula | Table | Figure
+
+
+def versions() -> dict[str, str]:
+    libraries = {name: metadata.version(name) for name in ("numpy", "numba", "cvxpy", "sympy", "hypothesis")}
+    return {"bwk-ref": __version__, "python": platform.python_version(), **libraries}
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """What regenerates a report."""
+
+    command: str
+    seed: int | None
+    versions: dict[str, str] = field(default_factory=versions)
+
+    def __str__(self) -> str:
+        seed = "" if self.seed is None else f"seed {self.seed}; "
+        return seed + ", ".join(f"{name} {version}" for name, version in self.versions.items())
+
+
+@dataclass(frozen=True)
+class Report:
+    """`data` is what --json writes, beside the format version and the provenance."""
+
+    title: str
+    provenance: Provenance
+    blocks: Sequence[Block]
+    data: dict[str, Any] = field(default_factory=dict)

@@ -1,0 +1,52 @@
+"""Reports as plain text."""
+
+from __future__ import annotations
+
+import io
+import shutil
+import sys
+import textwrap
+from collections.abc import Iterable
+
+from rich import box
+from rich.console import Console
+from rich.table import Table as RichTable
+from rich.text import Text as RichText
+
+from proofs_check.report.model import Block, Heading, Table, Text
+
+
+def printable(text: str) -> str:
+    """Users' text cannot move the cursor or colour the terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+
+
+def render(blocks: Iterable[Block]) -> str:
+    """A table has one line a row unless a terminal is too narrow for that."""
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 250
+    parts = []
+    for block in blocks:
+        if isinstance(block, Heading):
+            parts.append(f"== {printable(block.text)} ==")
+        elif isinstance(block, Text):
+            text = printable(block.text)
+            parts.append(
+                text if block.verbatim else textwrap.fill(text, min(width, 110), break_on_hyphens=False)
+            )
+        elif isinstance(block, Table):
+            parts.append(_table(block, width))
+    return "\n\n".join(parts)
+
+
+def _table(table: Table, width: int) -> str:
+    grid = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for k, column in enumerate(table.columns):
+        numeric = any(not isinstance(row[k], str) for row in table.rows)
+        grid.add_column(RichText(printable(column)), justify="right" if numeric else "left", overflow="fold")
+    for row in table.rows:
+        grid.add_row(*(RichText(printable(str(cell))) for cell in row))
+    text = io.StringIO()
+    Console(file=text, width=width, color_system=None, force_jupyter=False).print(grid)
+    return "\n".join(line.rstrip() for line in [printable(table.title), *text.getvalue().splitlines()]).strip(
+        "\n"
+    )

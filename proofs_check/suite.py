@@ -1,0 +1,87 @@
+"""Selects claims and checks them in parallel, through joblib."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from typing import get_args
+
+import joblib
+
+from bwk_ref.errors import InputError
+from proofs_check.claim import Claim, Profile
+from proofs_check.falsifier import falsify, falsify_control
+from proofs_check.verdict import Result, Verdict
+
+Patterns = str | Iterable[str] | Mapping[str, str]
+"""Ids, their dotted prefixes or wildcards; or a mapping from those to reasons."""
+
+
+def matching(claims: Sequence[Claim], patterns: Patterns) -> dict[str, str]:
+    """The reason given for each claim that a pattern names. A pattern that names none is an error."""
+    named = {}
+    for pattern in [patterns] if isinstance(patterns, str) else patterns:
+        ids = [c.id for c in claims if fnmatchcase(c.id, pattern) or c.id.startswith(pattern + ".")]
+        if not ids:
+            groups = ", ".join(dict.fromkeys(claim.id.split(".")[0] for claim in claims))
+            raise InputError(f"no claim has the id {pattern!r}; the ids begin with: {groups}")
+        named.update(dict.fromkeys(ids, patterns[pattern] if isinstance(patterns, Mapping) else ""))
+    return named
+
+
+def expecting_failure(result: Result, reason: str) -> Result:
+    """An expected failure is set aside. An unexpected pass is reported, so that the mark gets removed."""
+    if result.outcome == "violated":
+        detail = f"failed as expected{f' ({reason})' if reason else ''}: {result.counterexample}"
+        return replace(result, outcome="skipped", detail=detail, counterexample=None)
+    if result.outcome == "holds":
+        return replace(result, outcome="inconclusive", detail="a failure was expected, but none was found")
+    return result
+
+
+def verify(
+    claims: Claim | Iterable[Claim] | None = None,
+    *,
+    seed: int = 0,
+    profile: Profile = "quick",
+    controls: bool = False,
+    select: Patterns = (),
+    skip: Patterns = (),
+    xfail: Patterns = (),
+    workers: int | None = None,
+    progress: Callable[[Result, int], None] | None = None,
+) -> Verdict:
+    """Check `claims`, by default the project's own. With `controls`, check that each rejects its control.
+
+    Args:
+        select, skip, xfail: the claims to run, to leave out, and to expect to fail.
+        workers: by default all cores, or what `joblib.parallel_config` has chosen.
+        progress: called with each result as it arrives, and the number of claims to run.
+    """
+    if claims is None:
+        from proofs_check.claims import registry
+
+        claims = registry()
+    claims = [claims] if isinstance(claims, Claim) else list(claims)
+    if twice := [id for id, count in Counter(claim.id for claim in claims).items() if count > 1]:
+        raise InputError(f"two claims have the id {twice[0]!r}")
+    if profile not in get_args(Profile):
+        raise InputError(f"profile must be 'quick' or 'thorough', not {profile!r}")
+    selected, skipped, expected = (matching(claims, patterns) for patterns in (select, skip, xfail))
+    claims = [claim for claim in claims if claim.id in selected or not selected]
+    results = {c.id: Result.of(c, "skipped", detail=skipped[c.id]) for c in claims if c.id in skipped}
+    pending = [claim for claim in claims if claim.id not in skipped]
+
+    if workers is None and joblib.parallel.get_active_backend()[1] is None:
+        workers = max(1, min(joblib.cpu_count(), len(pending)))
+    check = joblib.delayed(falsify_control if controls else falsify)
+    parallel = joblib.Parallel(workers, return_as="generator_unordered", batch_size=1)
+    for result in parallel(check(claim, seed, profile) for claim in pending):
+        results[result.id] = (
+            expecting_failure(result, expected[result.id]) if result.id in expected else result
+        )
+        if progress:
+            progress(results[result.id], len(pending))
+    return Verdict(tuple(results[claim.id] for claim in claims), seed, profile)
