@@ -6,16 +6,21 @@ import functools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bwk_ref import validation
+from bwk_ref import display, validation
 from bwk_ref.errors import InputError
 from bwk_ref.instances import Adversarial, Instance, Stochastic
 from bwk_ref.model import Array, Indices
 from bwk_ref.seeds import Seed
+
+if TYPE_CHECKING:
+    import matplotlib.figure
+
+    from bwk_ref.benchmarks import Optimum
 
 
 class Curve(NamedTuple):
@@ -43,8 +48,17 @@ def checkpoints(points: int | Sequence[int], horizon: int) -> Indices:
     return rounds
 
 
-@dataclass(frozen=True, eq=False)
-class Trace:
+def _spending(instance: Instance, spent: Array) -> str:
+    return display.named(instance.resource_names, spent, [f" of {b:,.6g}" for b in instance.budget])
+
+
+def _plot(name: str, curve: Curve, instance: Instance, best: Optimum | None) -> matplotlib.figure.Figure:
+    curves = {name: curve}
+    return display.show(display.reward_figure(curves, best), display.spend_figure(curves, instance))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Trace(display.Summarised):
     """One run. It stores the arms, a byte or two each, and redraws the outcomes when asked.
 
     Attributes:
@@ -99,9 +113,20 @@ class Trace:
         reward[rounds >= start], spent[rounds >= start] = self.reward, self.spent
         return Curve(rounds, reward, spent)
 
+    def plot(self, best: Optimum | None = None) -> matplotlib.figure.Figure:
+        """The reward so far, or the regret against `best`; and the spend against an even pace."""
+        return _plot("this run", self.curve(200), self.instance, best)
 
-@dataclass(frozen=True, eq=False)
-class Simulation:
+    def _facts(self) -> dict[str, str]:
+        return {
+            "reward": f"{self.reward:,.6g}",
+            "rounds": f"{self.rounds:,} of {self.instance.horizon:,}",
+            "spent": _spending(self.instance, self.spent),
+        }
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Simulation(display.Summarised):
     """Independent runs of one policy.
 
     Attributes:
@@ -127,3 +152,16 @@ class Simulation:
         """Of the mean. NaN for a single replica."""
         size = len(self.totals)
         return float(self.totals.std(ddof=1)) / math.sqrt(size) if size > 1 else math.nan
+
+    def plot(self, best: Optimum | None = None) -> matplotlib.figure.Figure:
+        """As `Trace.plot`, for the mean of the replicas."""
+        return _plot(f"mean of {len(self.totals):,}", self.curve, self.instance, best)
+
+    def _facts(self) -> dict[str, str]:
+        error = f" (standard error {self.standard_error:,.3g})" if len(self.totals) > 1 else ""
+        return {
+            "means of": f"{len(self.totals):,} replica{'s' if error else ''}",
+            "reward": f"{self.mean:,.6g}{error}",
+            "rounds": f"{self.rounds.mean():,.0f} of {self.instance.horizon:,}",
+            "spent": _spending(self.instance, self.spent.mean(axis=0)),
+        }

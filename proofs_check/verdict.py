@@ -107,6 +107,11 @@ class Verdict:
 
         return terminal.render(verdicts.blocks(self))
 
+    def _repr_html_(self) -> str:
+        from proofs_check.report import page, verdicts
+
+        return page.fragment(verdicts.blocks(self))
+
 
 def plain(value: Any) -> Any:
     """`value` as strict JSON data: NumPy's types become Python's, and NaN and infinity become null."""

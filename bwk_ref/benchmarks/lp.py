@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from bwk_ref import display
 from bwk_ref.account import open_account, reserve
 from bwk_ref.benchmarks.solver import Capacity, solve
 from bwk_ref.errors import InputError
-from bwk_ref.instances import Instance, Stochastic
-from bwk_ref.model import Array
+from bwk_ref.instances import Adversarial, Instance, Stochastic
+from bwk_ref.model import Array, Indices
+
+if TYPE_CHECKING:
+    import matplotlib.figure
 
 
-@dataclass(frozen=True, eq=False)
-class Optimum:
+@dataclass(frozen=True, eq=False, repr=False)
+class Optimum(display.Summarised):
     """A benchmark, in the user's units.
 
     Attributes:
@@ -29,6 +34,30 @@ class Optimum:
     mixture: Array
     prices: Array
     rounds: int
+
+    def earned(self, rounds: Indices) -> Array:
+        """What the mixture has earned, in expectation, after each of these rounds."""
+        played = np.minimum(rounds, self.rounds)
+        if not isinstance(self.instance, Adversarial):
+            return played * (self.value / self.instance.horizon)
+        sums = np.append(0.0, np.cumsum(self.instance.rewards[: self.rounds] @ self.mixture))
+        return sums[played] * self.instance.max_reward
+
+    def plot(self) -> matplotlib.figure.Figure:
+        """The mixture, as bars."""
+        arms = display.largest(self.mixture)
+        bars = [display.Series("", np.arange(len(arms)), self.mixture[arms], style="bars")]
+        title, names = f"The mixture that earns {self.value:,.6g}", [self.instance.arm_names[i] for i in arms]
+        return display.show(display.Figure("mixture", title, "probability", "", bars, names))
+
+    def _facts(self) -> dict[str, str]:
+        arms = np.flatnonzero(self.mixture > 1e-9)
+        return {
+            "value": f"{self.value:,.6g}",
+            "mixture": display.named([self.instance.arm_names[i] for i in arms], self.mixture[arms]),
+            "prices": display.named(self.instance.resource_names, self.prices),
+            "rounds": f"{self.rounds:,} of {self.instance.horizon:,}",
+        }
 
 
 def nothing(instance: Instance) -> Optimum:

@@ -6,11 +6,12 @@ import platform
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from importlib import metadata
-from typing import Any, Literal, TypeAlias
-
-from numpy.typing import ArrayLike
+from typing import Any, TypeAlias
 
 from bwk_ref import __version__
+from bwk_ref.display import Figure as Figure
+from bwk_ref.display import Series as Series
+from bwk_ref.display import printable
 
 
 @dataclass(frozen=True)
@@ -44,10 +45,12 @@ class Text:
 
 @dataclass(frozen=True)
 class Formula:
-    """A typeset statement. The terminal leaves it out."""
+    """A statement, typeset if `latex` can be, under a title and an outcome. The terminal leaves it out."""
 
     text: str
     latex: str = ""
+    title: str = ""
+    outcome: str = ""
 
 
 @dataclass(frozen=True)
@@ -59,27 +62,8 @@ class Table:
     columns: Sequence[str]
     rows: Sequence[Sequence[Cell]]
 
-
-@dataclass(frozen=True)
-class Series:
-    """A "bound" is a dashed reference line. `margin` is the half-width of a band or of error bars."""
-
-    label: str
-    x: ArrayLike
-    y: ArrayLike
-    margin: ArrayLike | None = None
-    style: Literal["line", "points", "bound"] = "line"
-
-
-@dataclass(frozen=True)
-class Figure:
-    """`name` is the stem of its files. The terminal leaves it out."""
-
-    name: str
-    title: str
-    xlabel: str
-    ylabel: str
-    series: Sequence[Series]
+    def numeric(self, column: int) -> bool:
+        return any(not isinstance(row[column], str) for row in self.rows)
 
 
 Block: TypeAlias = Heading | Text | Formula | Table | Figure
@@ -101,6 +85,10 @@ class Provenance:
     def __str__(self) -> str:
         seed = "" if self.seed is None else f"seed {self.seed}; "
         return seed + ", ".join(f"{name} {version}" for name, version in self.versions.items())
+
+    def record(self) -> str:
+        """The line that every file carries."""
+        return printable(f"{self}; command: {self.command}")
 
 
 @dataclass(frozen=True)

@@ -13,12 +13,8 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text as RichText
 
+from bwk_ref.display import printable as printable
 from proofs_check.report.model import Block, Heading, Table, Text
-
-
-def printable(text: str) -> str:
-    """Users' text cannot move the cursor or colour the terminal."""
-    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
 
 
 def render(blocks: Iterable[Block]) -> str:
@@ -41,8 +37,9 @@ def render(blocks: Iterable[Block]) -> str:
 def _table(table: Table, width: int) -> str:
     grid = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for k, column in enumerate(table.columns):
-        numeric = any(not isinstance(row[k], str) for row in table.rows)
-        grid.add_column(RichText(printable(column)), justify="right" if numeric else "left", overflow="fold")
+        grid.add_column(
+            RichText(printable(column)), justify="right" if table.numeric(k) else "left", overflow="fold"
+        )
     for row in table.rows:
         grid.add_row(*(RichText(printable(str(cell))) for cell in row))
     text = io.StringIO()

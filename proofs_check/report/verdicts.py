@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 
@@ -42,11 +42,14 @@ def blocks(verdict: Verdict) -> list[Block]:
 def _statements(verdict: Verdict, claims: Sequence[Claim], figures: bool) -> Iterator[Block]:
     by_id = {claim.id: claim for claim in claims}
     for result in verdict:
-        yield Formula(f"{result.id} ({result.outcome}): {result.statement}", result.latex)
+        yield Formula(result.statement, result.latex, result.id, result.outcome)
         claim, shown = by_id[result.id], result.counterexample or result.tightest
         if figures and claim.illustrate and shown:
             try:
-                yield from claim.illustrate(claim.subject, np.random.default_rng(shown.seed), **shown.case)
+                for figure in claim.illustrate(
+                    claim.subject, np.random.default_rng(shown.seed), **shown.case
+                ):
+                    yield replace(figure, name=f"{claim.id}-{figure.name}")
             except PolicyError:
                 continue  # the result says so already
 

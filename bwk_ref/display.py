@@ -1,0 +1,158 @@
+"""Results as text, as HTML and as plots. Matplotlib is imported only when something is drawn."""
+
+from __future__ import annotations
+
+import html
+import textwrap
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+if TYPE_CHECKING:
+    import matplotlib.figure
+
+    from bwk_ref.benchmarks import Optimum
+    from bwk_ref.instances import Instance
+    from bwk_ref.model import Array, Indices
+    from bwk_ref.results import Curve
+
+MAX_SHOWN = 8
+"""Of more arms or resources than this, only the largest are shown."""
+PANEL = (6.4, 3.4)
+"""The inches of one plot and its legend."""
+
+
+@dataclass(frozen=True)
+class Series:
+    """A "bound" is a dashed reference line. `margin` is the half-width of a band or of error bars."""
+
+    label: str
+    x: ArrayLike
+    y: ArrayLike
+    margin: ArrayLike | None = None
+    style: Literal["line", "points", "bound", "bars"] = "line"
+
+
+@dataclass(frozen=True)
+class Figure:
+    """`name` is the stem of its files. With `categories`, x counts them, and they run down the side."""
+
+    name: str
+    title: str
+    xlabel: str
+    ylabel: str
+    series: Sequence[Series]
+    categories: Sequence[str] = ()
+
+
+def printable(text: str) -> str:
+    """Users' text cannot move the cursor or colour the terminal."""
+    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
+
+
+def largest(values: ArrayLike) -> Indices:
+    """Where the MAX_SHOWN largest values are, in their own order."""
+    return np.sort(np.argsort(-np.asarray(values), kind="stable")[:MAX_SHOWN])
+
+
+def named(names: Sequence[str], values: Array, notes: Sequence[str] = ()) -> str:
+    parts = [f"{names[k]}: {values[k]:,.6g}{notes[k] if notes else ''}" for k in largest(values)]
+    return "; ".join(parts + ([f"and {len(values) - len(parts):,} more"] if len(values) > len(parts) else []))
+
+
+class Summarised(ABC):
+    """Prints its facts in a terminal, and as a table in a notebook."""
+
+    @abstractmethod
+    def _facts(self) -> dict[str, str]: ...
+
+    def __repr__(self) -> str:
+        lines = (f"  {key:<9}{value}" for key, value in self._facts().items())
+        return printable("\n".join([type(self).__name__, *lines]))
+
+    def _repr_html_(self) -> str:
+        cell = '<td style="text-align:left" class="tex2jax_ignore mathjax_ignore">'
+        rows = (
+            f"<tr><th>{k}</th>{cell}{html.escape(printable(v))}</td></tr>" for k, v in self._facts().items()
+        )
+        return f"<table><caption>{type(self).__name__}</caption>{''.join(rows)}</table>"
+
+
+def reward_figure(curves: Mapping[str, Curve], best: Optimum | None, bound: float | None = None) -> Figure:
+    """The regret so far against `best`, or without one the reward so far."""
+    if best is None:
+        lines = [Series(name, curve.rounds, curve.reward) for name, curve in curves.items()]
+        return Figure("reward", "Reward", "round", "reward so far", lines)
+    lines = [Series(name, c.rounds, best.earned(c.rounds) - c.reward) for name, c in curves.items()]
+    if bound is not None:
+        lines.append(Series("bound at T", [0, best.instance.horizon], [bound, bound], style="bound"))
+    return Figure("regret", "Regret against the benchmark", "round", "regret so far", lines)
+
+
+def spend_figure(curves: Mapping[str, Curve], instance: Instance) -> Figure:
+    """Each resource of a single curve; of several curves, each one's load on the budget."""
+    budget, norm = np.where(instance.budget > 0, instance.budget, np.inf), instance.problem.norm
+    lines = []
+    for name, curve in curves.items():
+        used = curve.spent / budget
+        if len(curves) == 1:
+            lines += [Series(instance.resource_names[j], curve.rounds, used[:, j]) for j in largest(used[-1])]
+        if len(curves) > 1 or norm < np.inf:
+            label = name if len(curves) > 1 else f"their {norm:g}-norm"
+            lines.append(Series(label, curve.rounds, np.linalg.norm(used, norm, axis=1)))
+    lines.append(Series("even pace", [0, instance.horizon], [0, 1], style="bound"))
+    return Figure("spend", "Spend against pace", "round", "share of the budget spent", lines)
+
+
+def _label(text: str, width: int) -> str:
+    """Users' text, wrapped, with no mathematics read into its dollar signs."""
+    return textwrap.fill(printable(text), width, max_lines=3, placeholder=" …").replace("$", r"\$")
+
+
+def draw(figure: Figure, panel: matplotlib.figure.FigureBase) -> None:
+    axes, handles, bounds, drawn = panel.subplots(), [], 0, 0
+    for series in figure.series:
+        x, y = np.asarray(series.x, float), np.asarray(series.y, float)
+        margin = None if series.margin is None else np.asarray(series.margin, float)
+        colour, lap = f"C{drawn % 10}", drawn // 10 % 3
+        if series.style == "bound":
+            handles.append(axes.plot(x, y, ("--", ":", "-.")[bounds % 3], color="0.25", linewidth=1)[0])
+            bounds += 1
+            continue
+        if series.style == "bars":
+            handles.append(axes.barh(x, y, xerr=margin, color=colour, capsize=2))
+        elif series.style == "points":
+            marker = "osD^vPX<>"[drawn % 9]
+            handles.append(axes.errorbar(x, y, margin, fmt=marker, color=colour, markersize=4, capsize=2))
+        else:
+            handles.append(axes.plot(x, y, ("-", "-.", ":")[lap], color=colour, linewidth=1.4)[0])
+            if margin is not None:
+                axes.fill_between(x, y - margin, y + margin, color=colour, alpha=0.2, linewidth=0)
+        drawn += 1
+    axes.set_title(_label(figure.title, 70), loc="left", fontsize=10)
+    axes.set_xlabel(_label(figure.xlabel, 60), fontsize=9)
+    axes.set_ylabel(_label(figure.ylabel, 40), fontsize=9)
+    axes.tick_params(labelsize=8)
+    axes.spines[["top", "right"]].set_visible(False)
+    if figure.categories:
+        axes.set_yticks(range(len(figure.categories)), [_label(name, 40) for name in figure.categories])
+        axes.invert_yaxis()
+    if any(series.label for series in figure.series):
+        shown = [k for k, series in enumerate(figure.series) if series.label]
+        labels = [_label(figure.series[k].label, 26) for k in shown]
+        legend = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False, "fontsize": 8}
+        axes.legend([handles[k] for k in shown], labels, **legend)
+
+
+def show(*figures: Figure) -> matplotlib.figure.Figure:
+    """The plots one under another, as pyplot's current figure."""
+    from matplotlib import pyplot
+
+    page = pyplot.figure(figsize=(PANEL[0], PANEL[1] * len(figures)), layout="constrained")
+    for figure, panel in zip(figures, page.subfigures(len(figures), squeeze=False).flat, strict=True):
+        draw(figure, panel)
+    return page

@@ -1,0 +1,125 @@
+"""The figures of a run, of a comparison, and of the trade-off between consistency and robustness."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+import bwk_ref as bwk
+from bwk_ref import display
+from bwk_ref.algorithms.skipping import consistency, robustness
+from bwk_ref.contract import wants_full_feedback
+from bwk_ref.display import Figure, Series
+from bwk_ref.engine.state import state
+from bwk_ref.learners import LearnerFactory, start_learner
+from bwk_ref.learners.protocol import FullLearner
+from bwk_ref.model import Array
+from bwk_ref.results import checkpoints
+from bwk_ref.runs import check_arguments, play
+from bwk_ref.seeds import RngLike, Seed
+
+POINTS = 200
+
+
+@state
+class _Windows:
+    """Sums a dual's weights over windows of `width` rounds, so that memory does not grow with T."""
+
+    dual: FullLearner
+    sums: Array
+    width: int
+    rounds: int = 0
+
+    def act(self) -> Array:
+        return self.dual.act()
+
+    def observe_all(self, gains: Array) -> None:
+        self.dual.observe_all(gains)
+        y, row = self.dual.act(), self.sums[min(self.rounds // self.width, len(self.sums) - 1)]
+        for j in range(len(y)):
+            row[j] += y[j]
+        self.rounds += 1
+
+
+@dataclasses.dataclass
+class _PriceTap:
+    dual: LearnerFactory
+    windows: _Windows | None = None
+    rho: float = 1.0
+
+    def __call__(self, game: bwk.Game, rng: np.random.Generator) -> Any:
+        dual = start_learner(self.dual, game, rng)
+        if not wants_full_feedback(dual):
+            return dual  # the algorithm will refuse it
+        self.windows = _Windows(dual, np.zeros((POINTS, game.n_actions)), -(-game.horizon // POINTS))
+        self.rho = game.rho
+        return self.windows
+
+    def figures(self, best: bwk.Optimum) -> list[Figure]:
+        windows, instance = self.windows, best.instance
+        if windows is None or not windows.rounds or windows.sums.shape[1] != len(instance.budget) + 1:
+            return []
+        ends = np.append(np.arange(windows.width, windows.rounds, windows.width), windows.rounds)
+        weights = windows.sums[: len(ends), :-1] / np.diff(ends, prepend=0)[:, None]
+        prices = weights / self.rho * instance.max_reward / instance.cost_unit
+        shown = display.largest(weights.mean(axis=0))
+        lines = [Series(instance.resource_names[j], ends, prices[:, j]) for j in shown]
+        for j in shown[np.argsort(-best.prices[shown] * instance.cost_unit[shown])[:3]]:
+            label = f"{instance.resource_names[j]}, in the benchmark"
+            lines.append(Series(label, [0, instance.horizon], [best.prices[j]] * 2, style="bound"))
+        return [Figure("prices", "The dual's prices", "round", "reward for one unit", lines)]
+
+
+def run_figures(
+    policy: bwk.PolicyFactory, instance: bwk.Instance, rng: RngLike, bound: float | None = None
+) -> list[Figure]:
+    """The regret and spend of the run that `bwk.run` makes, and its prices if `policy` has a `dual` field.
+
+    `bound` is a total, in the user's units. A sampler with unknown means is held to its drawn sequence.
+    """
+    check_arguments(policy, instance)
+    seed, tap, config = Seed.of(rng), None, policy
+    if (
+        dataclasses.is_dataclass(config)
+        and not isinstance(config, type)
+        and callable(getattr(config, "dual", 0))
+    ):
+        tap = _PriceTap(vars(config)["dual"])
+        policy = dataclasses.replace(config, dual=tap)
+    rounds = np.append(0, checkpoints(POINTS, instance.horizon))
+    history = play(policy, instance, seed, "auto", marks=rounds).history[:-1]
+    curves = {
+        "this run": bwk.Curve(
+            rounds, history[:, 0] * instance.max_reward, history[:, 1:] * instance.cost_unit
+        )
+    }
+    try:
+        best = bwk.benchmark(instance)
+    except bwk.InputError:
+        assert isinstance(instance, bwk.Sampled)
+        best = bwk.best_fixed(instance.draw(seed))
+    figures = [display.reward_figure(curves, best, bound), display.spend_figure(curves, instance)]
+    return figures + (tap.figures(best) if tap else [])
+
+
+def comparison_figures(simulations: Mapping[str, bwk.Simulation], best: bwk.Optimum) -> list[Figure]:
+    """The mean regret and spend of several policies on the instance of `best`."""
+    curves = {name: simulation.curve for name, simulation in simulations.items()}
+    return [display.reward_figure(curves, best), display.spend_figure(curves, best.instance)]
+
+
+def frontier_figure(
+    rho: float, measured: Mapping[str, tuple[ArrayLike, ArrayLike]], name: str = "frontier"
+) -> Figure:
+    """`measured` gives each algorithm's (robustness, consistency) at several π, as fractions of OPT_FD."""
+    ends = np.array([0.0, 1.0])
+    lines = [Series("proven frontier", robustness(ends, rho), consistency(ends, rho), style="bound")]
+    lines += [Series(label, x, y, style="points") for label, (x, y) in measured.items()]
+    title = f"Consistency against robustness as π varies, at ρ = {rho:g}"
+    return Figure(
+        name, title, "robustness (share of the optimum)", "consistency (share of the optimum)", lines
+    )

@@ -1,0 +1,33 @@
+"""Figures as files. The same figure always gives the same bytes."""
+
+from __future__ import annotations
+
+import io
+import warnings
+from typing import Literal
+
+import matplotlib.figure
+import matplotlib.style
+
+from bwk_ref import display
+from proofs_check.report.model import Figure, Provenance
+
+STYLE = {"pdf.fonttype": 42, "svg.hashsalt": "bwk-ref", "svg.fonttype": "none"}
+"""TrueType, since journals refuse Type 3 fonts. An SVG's text stays text, in the reader's fonts."""
+
+
+def render(figure: Figure, kind: Literal["pdf", "svg"], provenance: Provenance | None = None) -> bytes:
+    record = provenance.record() if provenance else None
+    metadata = {
+        "pdf": {"CreationDate": None, "Subject": record},
+        "svg": {"Date": None, "Description": record},
+    }
+    rows = max(len(figure.categories), len(figure.series))
+    file, size = io.BytesIO(), (display.PANEL[0], max(display.PANEL[1], 1 + 0.2 * rows))
+    with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
+        if kind == "svg":
+            warnings.filterwarnings("ignore", "Glyph .* missing from")
+        page = matplotlib.figure.Figure(size, layout="constrained")
+        display.draw(figure, page)
+        page.savefig(file, format=kind, metadata=metadata[kind])
+    return file.getvalue()

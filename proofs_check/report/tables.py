@@ -1,0 +1,86 @@
+"""Tables as LaTeX and as CSV."""
+
+from __future__ import annotations
+
+import csv
+import io
+import math
+import unicodedata
+
+from bwk_ref.display import printable
+from proofs_check.report.model import Cell, Number, Provenance, Table
+
+_GREEK = (
+    "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi mathit{o} pi rho varsigma "
+    "sigma tau upsilon varphi chi psi omega"
+)
+_SYMBOLS = (
+    "Γ Gamma Δ Delta Θ Theta Λ Lambda Ξ Xi Π Pi Σ Sigma Φ Phi Ψ Psi Ω Omega ± pm × times · cdot ≤ le ≥ ge "
+)
+_SYMBOLS += "≈ approx ≠ ne √ surd ∞ infty → to ∈ in ‖ Vert ℓ ell † dagger … ldots ∝ propto µ mu ρ rho"
+_MATHS = {chr(ord("α") + k): "\\" + name for k, name in enumerate(_GREEK.split())}
+_MATHS |= {c: "\\" + name for c, name in zip(_SYMBOLS.split()[::2], _SYMBOLS.split()[1::2], strict=True)}
+_MATHS |= {"−": "-", "<": "<", ">": ">", "|": "|", "⁻": "^-"}
+_MATHS |= {c: f"^{k}" for k, c in enumerate("⁰¹²³⁴⁵⁶⁷⁸⁹")} | {c: f"_{k}" for k, c in enumerate("₀₁₂₃₄₅₆₇₈₉")}
+_ESCAPES = {c: f"${maths}$" for c, maths in _MATHS.items()} | {c: "\\" + c for c in "&%$#_{}"}
+_ESCAPES |= {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "\n": " "}
+_ESCAPES |= {"[": "{[}", "*": "{*}", "`": r"\textasciigrave{}", '"': r"\texttt{\char34}"}
+_ACCENTS = dict(
+    zip(
+        "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327",
+        "`'^~=u.\"rHvc",
+        strict=True,
+    )
+)
+_PLAIN = "ßæÆøØłŁœŒ£€¥§°–—‘’“”"  # pdflatex reads these as they are
+
+
+def _character(c: str) -> str:
+    if c in _ESCAPES or c.isascii() or c in _PLAIN:
+        return _ESCAPES.get(c, c)
+    letter, *marks = unicodedata.normalize("NFD", c)
+    if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
+        return f"\\{_ACCENTS[marks[0]]}{{{letter}}}"
+    return f"{{[}}U+{ord(c):04X}]"
+
+
+def escape(text: str) -> str:
+    """Text that pdflatex prints with no package. A character that it has no glyph for shows its code point."""
+    escaped = "".join(map(_character, unicodedata.normalize("NFC", printable(text))))
+    return escaped.replace("--", "-{}-").replace("--", "-{}-")
+
+
+def _typeset(cell: Cell) -> str:
+    return escape(cell if isinstance(cell, str) else str(cell).replace("-", "−"))
+
+
+def latex(table: Table, provenance: Provenance) -> str:
+    """A tabular, to \\input where it is wanted. It needs booktabs."""
+    alignment = "".join("r" if table.numeric(k) else "l" for k in range(len(table.columns)))
+    head, *body = (" & ".join(map(_typeset, row)) + r" \\" for row in [table.columns, *table.rows])
+    notes = [f"% {line}" for line in printable(f"{table.title}\n{provenance.record()}").splitlines() if line]
+    lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", head, r"\midrule", *body, r"\bottomrule"]
+    return "\n".join([*notes, *lines, r"\end{tabular}", ""])
+
+
+def _field(cell: Cell | float | None) -> str | float:
+    """A number in full. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    value = cell.value if isinstance(cell, Number) else cell
+    if isinstance(value, str):
+        return "'" * value.lstrip().startswith(("=", "+", "-", "@")) + printable(value)
+    return "" if value is None or math.isnan(value) else value
+
+
+def spreadsheet(table: Table, provenance: Provenance) -> bytes:
+    """A plain rectangle: a margin has a column of its own, and the provenance is the last column."""
+    columns: list[list[Cell | float | None]] = []
+    for k, name in enumerate(table.columns):
+        cells = [row[k] for row in table.rows]
+        columns.append([name, *cells])
+        margins = [cell.margin if isinstance(cell, Number) else None for cell in cells]
+        if any(margin is not None for margin in margins):
+            columns.append([f"{name} margin", *margins])
+    columns.append(["provenance", *[provenance.record()] * len(table.rows)])
+    text = io.StringIO()
+    csv.writer(text).writerows(map(_field, row) for row in zip(*columns, strict=True))
+    return text.getvalue().encode("utf-8-sig")  # without the mark, Excel garbles Greek letters
