@@ -72,7 +72,7 @@ def distribution(values: ArrayLike, name: str, n: int | None = None) -> Array:
 
 
 def table(rewards: ArrayLike, costs: ArrayLike) -> tuple[Array, Array]:
-    """Rewards of shape (rows, K) and costs of shape (rows, K, d). Costs of shape (rows, K) are one resource."""
+    """Rewards of shape (rows, K) and costs of shape (rows, K, d). One resource may omit its axis."""
     r, c = numbers(rewards, "rewards"), numbers(costs, "costs")
     if r.ndim != 2 or 0 in r.shape:
         raise InputError(f"rewards must have shape (rows, arms), with at least one of each, not {r.shape}")

@@ -63,8 +63,8 @@ class FullLagrangian(Lagrangian):
 class LagrangeBwK:
     """The algorithm of Kesselheim's lecture, §3, and the worst-case algorithm of Drago, Celli and Eliáš.
 
-    Time is resource d + 1, and λ = T/B. The primal learner is paid R_t(i) = r_t(i) − λ Σ_j y_{t,j} c_{t,j}(i),
-    and the dual learner is paid c_t(I_t). On every run, with the two learners' regrets,
+    Time is resource d + 1, and λ = T/B. The primal is paid R_t(i) = r_t(i) − λ Σ_j y_{t,j} c_{t,j}(i),
+    and the dual is paid c_t(I_t). On every run, with the two learners' regrets,
 
         stochastic:   ALG ≥ OPT_LP − Reg_P − λ Reg_D − T/B + M,  M a martingale  (Theorem 25.3)
         adversarial:  ALG ≥ ρ OPT_FD − Reg_P − λ Reg_D − T/B.

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from bwk_ref import display
-from bwk_ref.account import open_account, reserve
+from bwk_ref.account import reserve
 from bwk_ref.benchmarks.solver import Capacity, solve
 from bwk_ref.errors import InputError
 from bwk_ref.instances import Adversarial, Instance, Stochastic
@@ -78,7 +78,7 @@ def lp_bound(instance: Stochastic) -> Optimum:
     if not isinstance(instance, Stochastic):
         raise InputError("lp_bound takes a stochastic instance; the benchmark of a sequence is best_fixed")
     problem, (rewards, costs) = instance.problem, instance.means()
-    if not open_account(problem).open:
+    if problem.budget == 0:
         return nothing(instance)
     capacity = Capacity(problem.budget, reserve(problem) - np.array(problem.max_cost), problem.norm)
     mixture, prices, value = solve(problem.horizon * rewards, problem.horizon * costs, capacity)
