@@ -1,0 +1,195 @@
+"""bwk-ref run"""
+
+from __future__ import annotations
+
+import argparse
+import dataclasses
+import inspect
+import math
+import sys
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+import bwk_ref as bwk
+from bwk_ref import InputError, validation
+from bwk_ref.catalog import Entry
+from bwk_ref.model import Array
+from proofs_check import user_code
+from proofs_check.cli import columns, options
+from proofs_check.report.terminal import printable
+
+if TYPE_CHECKING:
+    from proofs_check.tables import Outcomes
+
+EXAMPLE_HORIZON = 100_000
+EFFORT, USERS_EFFORT = 10**7, 10**5
+"""By default each algorithm meets about this many rewards and costs; a user's policy, this many rounds."""
+FEWEST, MOST = 5, 100
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "table", nargs="?", metavar="TABLE", help="CSV, JSON Lines or .npz; default a built-in example"
+    )
+    columns.add_arguments(parser)
+    parser.add_argument("--max-reward", type=columns.positive, metavar="MOST", help="default the largest")
+    parser.add_argument(
+        "--horizon", type=options.whole, metavar="T", help="draw this many rounds; default the table in order"
+    )
+    parser.add_argument(
+        "--algorithm",
+        nargs="+",
+        action="extend",
+        metavar="NAME",
+        help=f"your FILE.py:NAME, or all, default, {', '.join(bwk.ALGORITHMS)}",
+    )
+    parser.add_argument(
+        "--prediction",
+        nargs="+",
+        action="extend",
+        metavar="ARM=P",
+        help="the mixture given to the advised algorithms; default the benchmark's own",
+    )
+    parser.add_argument("--pi", type=float, help="their trust in it; default 0.5")
+    parser.add_argument("--stop", choices=["strict", "overdraw"], default="strict", help="default strict")
+    parser.add_argument("--norm", type=float, default=math.inf, metavar="P", help="for an ℓ_p budget")
+    parser.add_argument(
+        "--replicas",
+        type=options.whole,
+        metavar="N",
+        help=f"default {FEWEST} to {MOST}, by the size of a run",
+    )
+    options.add_seed_and_workers(parser)
+    options.add_outputs(parser)
+
+
+def main(args: argparse.Namespace) -> int:
+    from proofs_check.tables import report
+
+    entries, provenance = _entries(args), options.announce(args)
+    table, horizon = _table(args)
+    max_cost = columns.by_name(args.max_cost, "--max-cost")
+    instance = table.instance(horizon, args.stop, args.max_reward, max_cost, args.norm)
+    prediction = args.prediction and _prediction(args.prediction, instance.arm_names)
+    best = bwk.benchmark(instance)
+    advice = dataclasses.replace(best, mixture=prediction) if args.prediction else best
+    policies = {name: entry.build(advice) for name, entry in entries.items()}
+    if args.pi is not None:
+        policies = _with_trust(policies, args.pi)
+
+    replicas = args.replicas or _replicas(instance, any(name not in bwk.ALGORITHMS for name in entries))
+    rivals, left_out = {}, {}
+    for k, (name, policy) in enumerate(policies.items(), 1):
+        print(printable(f"[{k}/{len(policies)}] {name}"), file=sys.stderr, flush=True)
+        try:
+            runs = bwk.simulate(policy, instance, replicas, args.seed, points=50)
+        except (InputError, bwk.PolicyError) as error:
+            if name in (args.algorithm or ()) or isinstance(error, bwk.PolicyError):
+                raise type(error)(f"{name}: {error}") from error
+            left_out[name] = str(error)
+        else:
+            rivals[name] = report.Rival(entries[name], policy, runs)
+    if not rivals:
+        raise InputError("; ".join(f"{name}: {cause}" for name, cause in left_out.items()))
+    comparison = report.Comparison(table, best, advice, rivals, left_out)
+    options.deliver(comparison.report(provenance, options.wants_figures(args)), args)
+    return 0
+
+
+def _table(args: argparse.Namespace) -> tuple[Outcomes, int | None]:
+    from proofs_check.tables import Layout, names, outcomes, read_table
+
+    budget = columns.by_name(args.budget, "--budget")
+    if args.table is None:
+        if args.round or args.reward:
+            raise InputError("--round and --reward name columns, but no TABLE is given")
+        table = outcomes.example(horizon := args.horizon or EXAMPLE_HORIZON)
+        for name, total in budget.items():
+            table.budget[names.find(name, table.resources, "the built-in example", "cost")] = total
+        return table, horizon
+    if not budget:
+        raise InputError("give each cost's column and its budget, as in --budget usd=5000")
+    layout = Layout(
+        budget, args.round or ["round"], args.arm, args.reward or "reward", args.encoding, args.decimal
+    )
+    return read_table(args.table, layout, sequence=not args.horizon), args.horizon
+
+
+def _entries(args: argparse.Namespace) -> dict[str, Entry]:
+    """With advice and no names, the advised algorithms join the default ones."""
+    advice = bool(args.prediction) or args.pi is not None
+    entries = {}
+    for name in args.algorithm or ["default"]:
+        if name in ("all", "default"):
+            for known, entry in bwk.ALGORITHMS.items():
+                if name == "all" or entry.default or (advice and entry.advised and not args.algorithm):
+                    entries[known] = entry
+        elif name in bwk.ALGORITHMS:
+            entries[name] = bwk.ALGORITHMS[name]
+        elif ":" in name or name.endswith(".py"):
+            entries[name] = _users(name)
+        else:
+            raise InputError(
+                f"no algorithm is named {name!r}; give FILE.py:NAME or {', '.join(bwk.ALGORITHMS)}"
+            )
+    if advice and not any(entry.advised for entry in entries.values()):
+        advised = ", ".join(name for name, entry in bwk.ALGORITHMS.items() if entry.advised)
+        raise InputError(f"none of these algorithms takes --prediction or --pi; those that do are {advised}")
+    return entries
+
+
+def _users(reference: str) -> Entry:
+    """A factory that needs a third argument is given the predicted mixture."""
+    factory = user_code.load_object(reference)
+    try:
+        parameters = inspect.signature(factory).parameters.values()
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{reference} must be a callable (problem, rng) -> policy") from error
+    if sum(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters) != 3:
+        return Entry("Your policy", "bandit", lambda _: factory)
+
+    def build(advice: bwk.Optimum) -> bwk.PolicyFactory:
+        mixture = advice.mixture
+        return lambda problem, rng: factory(problem, rng, mixture.copy())
+
+    return Entry("Your policy", "bandit", build, advised=True)
+
+
+def _prediction(words: list[str], arms: tuple[str, ...]) -> Array:
+    """ARM=P for the arms that it plays, or one probability for each arm in order, with or without null."""
+    from proofs_check.tables import names
+
+    named, p = "=" in words[0], np.zeros(len(arms))
+    if not named or (len(words) == 1 and words[0].count("=") > 1):
+        words = ",".join(words).split(",")
+    if not named and len(words) not in (len(arms) - 1, len(arms)):
+        raise InputError(f"--prediction has {len(words)} probabilities for the arms {names.listed(arms)}")
+    for k, word in enumerate(words):
+        arm, _, number = word.rpartition("=")
+        try:
+            chance = float(number)
+        except ValueError:
+            raise InputError(f"--prediction takes ARM=PROBABILITY, not {word!r}") from None
+        if not 0 <= chance <= 1:
+            raise InputError(f"--prediction is not a distribution: {word!r} is not between 0 and 1")
+        p[names.find(arm, arms, "--prediction: the table", "arm") if named else k] += chance
+    return validation.distribution(p, "--prediction (null is an arm too)")
+
+
+def _with_trust(policies: dict[str, Any], pi: float) -> dict[str, Any]:
+    validation.between(pi, "--pi", 0, 1, closed=True)
+    trusting = {
+        name: dataclasses.replace(policy, pi=pi)
+        for name, policy in policies.items()
+        if name in bwk.ALGORITHMS and hasattr(policy, "pi")
+    }
+    if not trusting:
+        raise InputError("none of these algorithms has a trust π for --pi to set")
+    return policies | trusting
+
+
+def _replicas(instance: bwk.Instance, interpreted: bool) -> int:
+    problem = instance.problem
+    rounds = USERS_EFFORT if interpreted else EFFORT / (problem.n_arms + problem.n_resources)
+    return min(max(round(rounds / problem.horizon), FEWEST), MOST)

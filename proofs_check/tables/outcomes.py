@@ -1,0 +1,120 @@
+"""A table of every arm's outcome in every round, and the instance that it makes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from bwk_ref import Adversarial, InputError, Instance, Stochastic
+from bwk_ref.account import open_account
+from bwk_ref.instances.base import Options
+from bwk_ref.model import Array, Stop
+from proofs_check.tables import names
+
+
+@dataclass(frozen=True, eq=False)
+class Outcomes:
+    """In the user's names and units, without the null arm.
+
+    Attributes:
+        rewards, costs: of shapes (T, K) and (T, K, d).
+        budget: of shape (d,).
+        place: names where a round and arm stand in the file.
+        keys: each round's label in each column that names it.
+    """
+
+    name: str
+    rewards: Array
+    costs: Array
+    budget: Array
+    arms: list[str]
+    reward: str
+    resources: list[str]
+    place: Callable[[int, int], str]
+    keys: tuple[pl.Series, ...] = ()
+
+    def without_null(self) -> Outcomes:
+        """An arm that the table calls "null" is the null arm, which the model adds by itself."""
+        if "null" not in self.arms:
+            return self
+        k = self.arms.index("null")
+        if (used := (self.rewards[:, k] > 0) | self.costs[:, k].any(axis=1)).any():
+            where = self.place(int(used.argmax()), k)
+            raise InputError(f"{where}: the arm 'null' must earn and cost nothing. Give it another name")
+        return replace(
+            self,
+            rewards=np.delete(self.rewards, k, 1),
+            costs=np.delete(self.costs, k, 1),
+            arms=self.arms[:k] + self.arms[k + 1 :],
+            place=lambda t, i: self.place(t, i + (i >= k)),
+        )
+
+    def instance(
+        self,
+        horizon: int | None = None,
+        stop: Stop = "strict",
+        max_reward: float | None = None,
+        max_cost: Mapping[str, float] | None = None,
+        norm: float = math.inf,
+    ) -> Instance:
+        """The sequence itself, or its rounds drawn with replacement up to `horizon`.
+
+        The units are each column's maximum unless given. A resource that is never used gets a unit so small
+        that it never binds.
+        """
+        stated = {names.find(n, self.resources, "--budget", "cost"): v for n, v in (max_cost or {}).items()}
+        units = [
+            self._unit(self.costs[:, :, j], name, stated.get(j), "--max-cost")
+            or self.budget[j] / (horizon or len(self.rewards))
+            for j, name in enumerate(self.resources)
+        ]
+        options: Options = {
+            "stop": stop,
+            "norm": norm,
+            "max_reward": self._unit(self.rewards, self.reward, max_reward, "--max-reward") or 1.0,
+            "max_cost": units,
+            "arm_names": self.arms,
+            "resource_names": self.resources,
+        }
+        instance = (
+            Stochastic(self.rewards, self.costs, self.budget, horizon, **options)
+            if horizon
+            else Adversarial(self.rewards, self.costs, self.budget, **options)
+        )
+        if not open_account(instance.problem).open:
+            j = int(np.argmin(self.budget / units))
+            raise InputError(
+                f"the budget of {self.budget[j]:g} for {names.shown(self.resources[j])} is too small for one "
+                f"round, which can cost {units[j]:g}. --budget is the total over all rounds"
+            )
+        return instance
+
+    def _unit(self, values: Array, name: str, stated: float | None, option: str) -> float:
+        largest = float(values.max())
+        if stated is not None and largest > stated:
+            where = self.place(*divmod(int(values.argmax()), values.shape[1]))
+            raise InputError(f"{where}: {names.shown(name)} is {largest:g}, above {option} {stated:g}")
+        return largest if stated is None else stated
+
+
+def example(horizon: int) -> Outcomes:
+    """Synthetic: a help desk sends each ticket to one of four channels, on $0.40 and 2 minutes a ticket."""
+    arms, shape = ["canned reply", "chatbot", "contractor", "specialist"], (500, 4)
+    rng = np.random.default_rng(25)
+    resolved = rng.random(shape) < [0.15, 0.45, 0.7, 0.9]
+    means = np.array([[0.01, 0.1], [0.25, 0.2], [0.9, 1.0], [0.3, 6.0]])
+    costs = (means * rng.uniform(0.5, 1.5, (*shape, 2))).round(2)
+    return Outcomes(
+        "the built-in example (synthetic help desk tickets)",
+        resolved.astype(np.float64),
+        costs,
+        np.array([0.4, 2.0]) * horizon,
+        arms,
+        "resolved",
+        ["usd", "staff_minutes"],
+        lambda t, i: f"the example's ticket {t + 1}, arm {arms[i]!r}",
+    )

@@ -1,0 +1,201 @@
+"""The report of several algorithms on one table, in the user's names and units."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+import bwk_ref as bwk
+from bwk_ref.catalog import Entry
+from bwk_ref.contract import wants_full_feedback
+from bwk_ref.model import Array
+from proofs_check.report.model import Block, Cell, Number, Provenance, Report, Table, Text
+from proofs_check.tables.outcomes import Outcomes
+
+SHOWN = 5e-7
+"""Smaller weights of a mixture are the solver's round-off."""
+
+
+@dataclass(frozen=True)
+class Rival:
+    entry: Entry
+    policy: bwk.PolicyFactory
+    runs: bwk.Simulation
+
+    @property
+    def margin(self) -> float | None:
+        """Half of Student's 95% interval for the mean."""
+        from scipy.special import stdtrit
+
+        size = len(self.runs.totals)
+        return float(stdtrit(size - 1, 0.975)) * self.runs.standard_error if size > 1 else None
+
+    @property
+    def feedback(self) -> str:
+        if self.entry in bwk.ALGORITHMS.values():
+            return self.entry.feedback
+        policy = self.policy(self.runs.instance.problem, np.random.default_rng(0))
+        return "full" if wants_full_feedback(policy) else "bandit"
+
+
+def _digits(scale: float) -> str:
+    """A format that shows six digits of `scale`, without an exponent."""
+    return f",.{min(max(5 - math.floor(math.log10(scale or 1)), 0), 15)}f"
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`advice` is `best` itself unless the user gave a prediction. `left_out` says why each could not run."""
+
+    table: Outcomes
+    best: bwk.Optimum
+    advice: bwk.Optimum
+    rivals: dict[str, Rival]
+    left_out: dict[str, str]
+
+    @property
+    def kind(self) -> str:
+        return "lp_bound" if isinstance(self.best.instance, bwk.Stochastic) else "best_fixed"
+
+    @property
+    def replicas(self) -> int:
+        return len(next(iter(self.rivals.values())).runs.totals)
+
+    def report(self, provenance: Provenance, figures: bool) -> Report:
+        blocks = [*self._instance(), *self._benchmark(), *self._algorithms()]
+        if figures:
+            blocks += self._figures(provenance.seed)
+        return Report(f"Algorithms on {self.table.name}", provenance, blocks, self._data())
+
+    def _instance(self) -> Iterator[Block]:
+        table, instance = self.table, self.best.instance
+        problem, (rounds, arms) = instance.problem, table.rewards.shape
+        order = f"resampled to T = {problem.horizon:,}" if self.kind == "lp_bound" else "played in order"
+        norm = f"; the budget bounds the ℓ_{problem.norm:g} norm" if problem.norm < math.inf else ""
+        yield Text(f"{table.name}: {rounds:,} rounds of {arms:,} arms, {order}.", verbatim=True)
+        yield Text(
+            f"In the model's units B = {problem.budget:,.6g}, ρ = {problem.rho:.4g} and "
+            f"λ = {1 / problem.rho:.4g}, with max reward {instance.max_reward:g} and the max costs below. "
+            f"The stopping rule is {problem.stop}{norm}."
+        )
+        rows: list[list[Cell]] = [
+            [
+                name,
+                Number(budget, format=",.12g"),
+                Number(budget / problem.horizon),
+                Number(most),
+                Number(price),
+            ]
+            for name, budget, most, price in zip(
+                table.resources, instance.budget, instance.max_cost, self.best.prices + 0.0, strict=True
+            )
+        ]
+        yield Table("resources", "", ["resource", "budget", "a round", "max cost", "benchmark's price"], rows)
+
+    def _benchmark(self) -> Iterator[Block]:
+        best, horizon = self.best, self.best.instance.horizon
+        what = "the LP bound" if self.kind == "lp_bound" else "the best fixed mixture in hindsight"
+        pace = best.value / horizon
+        yield Text(
+            f"The benchmark, {what} ({self.kind}), earns {best.value:{_digits(best.value)}} in "
+            f"{self.table.reward}, which is {pace:{',.4f' if pace >= 0.01 else '.4g'}} a round.",
+            verbatim=True,
+        )
+        rows: list[list[Cell]] = [
+            [arm, Number(weight, format=".4f")]
+            for arm, weight in self._by_arm(best.mixture).items()
+            if weight > SHOWN
+        ]
+        yield Table("mixture", "", ["arm", "benchmark's mixture"], rows)
+
+    def _algorithms(self) -> Iterator[Block]:
+        best, instance = self.best, self.best.instance
+        rows: list[list[Cell]] = [
+            [
+                name + " *" * rival.entry.advised,
+                rival.feedback,
+                Number(rival.runs.mean, rival.margin, _digits(best.value)),
+                Number(rival.runs.mean / best.value, format=".1%") if best.value else "",
+                Number(float(rival.runs.rounds.mean()), format=",.0f"),
+                *(
+                    Number(spent, format=_digits(budget))
+                    for spent, budget in zip(rival.runs.spent.mean(axis=0), instance.budget, strict=True)
+                ),
+            ]
+            for name, rival in self.rivals.items()
+        ]
+        columns = ["algorithm", "feedback", self.table.reward, "of benchmark", "rounds"]
+        title = f"Means of {self.replicas:,} runs, with the 95% interval" if self.replicas > 1 else "One run"
+        yield Table("algorithms", title, [*columns, *(f"{n} spent" for n in self.table.resources)], rows)
+        if any(rival.entry.advised for rival in self.rivals.values()):
+            yield Text(
+                "* Given the benchmark's own mixture as advice, which takes hindsight: no fair rival to the "
+                "others. Give your own with --prediction."
+                if self.advice is best
+                else "* Given your --prediction as advice, and the benchmark's own prices if it reads prices."
+            )
+        for name, cause in self.left_out.items():
+            yield Text(f"{name} does not run on this instance: {cause}")
+
+    def _figures(self, seed: int | None) -> list[Block]:
+        from proofs_check.report.figures import comparison_figures, run_figures
+
+        runs = {name: rival.runs for name, rival in self.rivals.items()}
+        figures: list[Block] = [*comparison_figures(runs, self.best)]
+        for name, rival in self.rivals.items():
+            if hasattr(rival.policy, "dual"):
+                prices = (
+                    f for f in run_figures(rival.policy, self.best.instance, seed) if f.name == "prices"
+                )
+                return [*figures, *(replace(f, title=f"{f.title} in one run of {name}") for f in prices)]
+        return figures
+
+    def _by_arm(self, values: Array) -> dict[str, float]:
+        return dict(zip(self.best.instance.arm_names, values.tolist(), strict=True))
+
+    def _by_resource(self, values: Array) -> dict[str, float]:
+        return dict(zip(self.table.resources, values.tolist(), strict=True))
+
+    def _data(self) -> dict[str, Any]:
+        best, instance = self.best, self.best.instance
+        source = "benchmark" if self.advice is best else "prediction"
+        algorithms = {
+            name: {
+                "reward_mean": rival.runs.mean,
+                "reward_margin": rival.margin,
+                "reward_standard_error": rival.runs.standard_error,
+                "share": rival.runs.mean / best.value if best.value else None,
+                "rounds_mean": rival.runs.rounds.mean(),
+                "spent_mean": self._by_resource(rival.runs.spent.mean(axis=0)),
+                "spent_max": self._by_resource(rival.runs.spent.max(axis=0)),
+                "feedback": rival.feedback,
+                "advice": source if rival.entry.advised else None,
+            }
+            for name, rival in self.rivals.items()
+        }
+        return {
+            "benchmark": best.value,
+            "benchmark_kind": self.kind,
+            "benchmark_per_round": best.value / instance.horizon,
+            "mixture": self._by_arm(best.mixture),
+            "prices": self._by_resource(best.prices),
+            "prediction": None if self.advice is best else self._by_arm(self.advice.mixture),
+            "horizon": instance.horizon,
+            "budget": self._by_resource(instance.budget),
+            "max_reward": instance.max_reward,
+            "max_cost": self._by_resource(instance.max_cost),
+            "model": {
+                "B": instance.problem.budget,
+                "rho": instance.problem.rho,
+                "lambda": 1 / instance.problem.rho,
+                "stop": instance.problem.stop,
+                "norm": instance.problem.norm,
+            },
+            "replicas": self.replicas,
+            "algorithms": algorithms,
+            "left_out": self.left_out,
+        }
