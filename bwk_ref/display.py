@@ -7,7 +7,7 @@ import textwrap
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -114,7 +114,8 @@ def _label(text: str, width: int) -> str:
 
 
 def draw(figure: Figure, panel: matplotlib.figure.FigureBase) -> None:
-    axes, handles, bounds, drawn = panel.subplots(), [], 0, 0
+    axes, bounds, drawn = panel.subplots(), 0, 0
+    handles: list[Any] = []
     for series in figure.series:
         x, y = np.asarray(series.x, float), np.asarray(series.y, float)
         margin = None if series.margin is None else np.asarray(series.margin, float)
@@ -124,7 +125,8 @@ def draw(figure: Figure, panel: matplotlib.figure.FigureBase) -> None:
             bounds += 1
             continue
         if series.style == "bars":
-            handles.append(axes.barh(x, y, xerr=margin, color=colour, capsize=2))
+            height = 0.8 / sum(other.style == "bars" for other in figure.series)
+            handles.append(axes.barh(x - 0.4 + height * (drawn + 0.5), y, height, xerr=margin, color=colour))
         elif series.style == "points":
             marker = "osD^vPX<>"[drawn % 9]
             handles.append(axes.errorbar(x, y, margin, fmt=marker, color=colour, markersize=4, capsize=2))
@@ -144,8 +146,8 @@ def draw(figure: Figure, panel: matplotlib.figure.FigureBase) -> None:
     if any(series.label for series in figure.series):
         shown = [k for k, series in enumerate(figure.series) if series.label]
         labels = [_label(figure.series[k].label, 26) for k in shown]
-        legend = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False, "fontsize": 8}
-        axes.legend([handles[k] for k in shown], labels, **legend)
+        handles = [handles[k] for k in shown]
+        axes.legend(handles, labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=8)
 
 
 def show(*figures: Figure) -> matplotlib.figure.Figure:

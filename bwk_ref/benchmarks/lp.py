@@ -41,7 +41,7 @@ class Optimum(display.Summarised):
         if not isinstance(self.instance, Adversarial):
             return played * (self.value / self.instance.horizon)
         sums = np.append(0.0, np.cumsum(self.instance.rewards[: self.rounds] @ self.mixture))
-        return sums[played] * self.instance.max_reward
+        return np.asarray(sums[played] * self.instance.max_reward)
 
     def plot(self) -> matplotlib.figure.Figure:
         """The mixture, as bars."""

@@ -55,15 +55,27 @@ class Formula:
 
 @dataclass(frozen=True)
 class Table:
-    """`name` is the stem of its files."""
+    """`name` is the stem of its files. The terminal leaves a `detail` out, and the page folds it away."""
 
     name: str
     title: str
     columns: Sequence[str]
     rows: Sequence[Sequence[Cell]]
+    detail: bool = False
 
     def numeric(self, column: int) -> bool:
         return any(not isinstance(row[column], str) for row in self.rows)
+
+    def plain(self) -> list[list[str | float | None]]:
+        """The header and the rows as plain data. A column with margins is followed by one of them."""
+        columns: list[list[str | float | None]] = []
+        for k, name in enumerate(self.columns):
+            cells = [row[k] for row in self.rows]
+            columns.append([name, *(cell.value if isinstance(cell, Number) else cell for cell in cells)])
+            margins = [cell.margin if isinstance(cell, Number) else None for cell in cells]
+            if any(margin is not None for margin in margins):
+                columns.append([f"{name} margin", *margins])
+        return [list(row) for row in zip(*columns, strict=True)]
 
 
 Block: TypeAlias = Heading | Text | Formula | Table | Figure

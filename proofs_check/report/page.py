@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import html
 import io
+import re
 from collections.abc import Iterable
 from typing import get_args
 
@@ -20,6 +21,7 @@ body.bwk { max-width: 72em; margin: auto; }
 .bwk pre { background: #f4f5f7; padding: 0.7em; white-space: pre-wrap; overflow-wrap: anywhere; }
 .bwk .wide { overflow-x: auto; margin: 1em 0; }
 .bwk table { border-collapse: collapse; font-size: 14px; font-variant-numeric: tabular-nums; }
+.bwk summary { margin: 1em 0; cursor: pointer; }
 .bwk caption { text-align: left; font-weight: 600; padding: 0.3em 0; }
 .bwk th, .bwk td { padding: 0.2em 0.6em; text-align: left; border-bottom: 1px solid #e3e5e8; }
 .bwk th { border-bottom-color: #555; vertical-align: bottom; }
@@ -33,6 +35,13 @@ body.bwk { max-width: 72em; margin: auto; }
 .bwk .violated { background: #b3261e; color: #fff; }
 .bwk .skipped { background: #e8e9eb; color: #444; }
 """
+SYNONYMS = {
+    r"\\(le|ge|ne)": r"\\\1q",
+    r"\\tfrac": r"\\frac",
+    r"\\[bB]igg?[lr]?": "",
+    r"\\[lr]Vert": r"\\Vert",
+}
+"""LaTeX that Matplotlib knows under another name."""
 
 
 def _text(text: str) -> str:
@@ -56,9 +65,10 @@ def _table(table: Table) -> str:
         parts = zip(cells, kinds, shows, strict=True)
         return f"<tr>{''.join(f'<{tag}{kind}>{show(str(c))}</{tag}>' for c, kind, show in parts)}</tr>\n"
 
-    caption = f"<caption>{_text(table.title)}</caption>" if table.title else ""
+    caption = f"<caption>{_text(table.title)}</caption>" if table.title and not table.detail else ""
     head, body = row(table.columns, "th"), "".join(row(cells, "td") for cells in table.rows)
-    return f'<div class="wide"><table>{caption}<thead>{head}</thead><tbody>{body}</tbody></table></div>'
+    whole = f'<div class="wide"><table>{caption}<thead>{head}</thead><tbody>{body}</tbody></table></div>'
+    return f"<details><summary>{_text(table.title)}</summary>{whole}</details>" if table.detail else whole
 
 
 def typeset(latex: str) -> bytes | None:
@@ -69,6 +79,8 @@ def typeset(latex: str) -> bytes | None:
 
     from proofs_check.report import plots
 
+    for pattern, known in SYNONYMS.items():
+        latex = re.sub(pattern + "(?![a-zA-Z])", known, latex)
     file, font = io.BytesIO(), FontProperties(size=13, math_fontfamily="stix")
     with matplotlib.style.context(["default", {**plots.STYLE, "svg.fonttype": "path"}]):
         try:
@@ -116,7 +128,8 @@ def render(report: Report) -> str:
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<meta http-equiv="Content-Security-Policy"
+ content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
 <title>{title}</title>
 <style>{STYLE}</style>
 <body class="bwk">

@@ -8,7 +8,7 @@ import math
 import unicodedata
 
 from bwk_ref.display import printable
-from proofs_check.report.model import Cell, Number, Provenance, Table
+from proofs_check.report.model import Cell, Provenance, Table
 
 _GREEK = (
     "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi mathit{o} pi rho varsigma "
@@ -38,14 +38,14 @@ _PLAIN = "ßæÆøØłŁœŒ£€¥§°–—‘’“”"  # pdflatex reads the
 def _character(c: str) -> str:
     if c in _ESCAPES or c.isascii() or c in _PLAIN:
         return _ESCAPES.get(c, c)
-    letter, *marks = unicodedata.normalize("NFD", c)
+    letter, *marks = list(unicodedata.normalize("NFD", c))
     if letter.isascii() and letter.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
         return f"\\{_ACCENTS[marks[0]]}{{{letter}}}"
     return f"{{[}}U+{ord(c):04X}]"
 
 
 def escape(text: str) -> str:
-    """Text that pdflatex prints with no package. A character that it has no glyph for shows its code point."""
+    """Text that pdflatex prints with no package. A character that it lacks shows its code point."""
     escaped = "".join(map(_character, unicodedata.normalize("NFC", printable(text))))
     return escaped.replace("--", "-{}-").replace("--", "-{}-")
 
@@ -63,24 +63,17 @@ def latex(table: Table, provenance: Provenance) -> str:
     return "\n".join([*notes, *lines, r"\end{tabular}", ""])
 
 
-def _field(cell: Cell | float | None) -> str | float:
+def _field(value: str | float | None) -> str | float:
     """A number in full. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    value = cell.value if isinstance(cell, Number) else cell
     if isinstance(value, str):
         return "'" * value.lstrip().startswith(("=", "+", "-", "@")) + printable(value)
     return "" if value is None or math.isnan(value) else value
 
 
 def spreadsheet(table: Table, provenance: Provenance) -> bytes:
-    """A plain rectangle: a margin has a column of its own, and the provenance is the last column."""
-    columns: list[list[Cell | float | None]] = []
-    for k, name in enumerate(table.columns):
-        cells = [row[k] for row in table.rows]
-        columns.append([name, *cells])
-        margins = [cell.margin if isinstance(cell, Number) else None for cell in cells]
-        if any(margin is not None for margin in margins):
-            columns.append([f"{name} margin", *margins])
-    columns.append(["provenance", *[provenance.record()] * len(table.rows)])
+    """A plain rectangle, whose last column is the provenance."""
+    head, *body = table.plain()
+    rows = [[*head, "provenance"], *([*row, provenance.record()] for row in body)]
     text = io.StringIO()
-    csv.writer(text).writerows(map(_field, row) for row in zip(*columns, strict=True))
+    csv.writer(text).writerows(map(_field, row) for row in rows)
     return text.getvalue().encode("utf-8-sig")  # without the mark, Excel garbles Greek letters

@@ -29,7 +29,7 @@ def render(blocks: Iterable[Block]) -> str:
             parts.append(
                 text if block.verbatim else textwrap.fill(text, min(width, 110), break_on_hyphens=False)
             )
-        elif isinstance(block, Table):
+        elif isinstance(block, Table) and not block.detail:
             parts.append(_table(block, width))
     return "\n\n".join(parts)
 

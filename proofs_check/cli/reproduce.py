@@ -1,0 +1,67 @@
+"""bwk-ref reproduce"""
+
+from __future__ import annotations
+
+import argparse
+
+from bwk_ref import validation
+from proofs_check.cli import options
+from proofs_check.report.model import Block, Heading, Report, Table, Text
+from proofs_check.reproduction import experiment, frontier, published, sweeps, table
+from proofs_check.verdict import HOLDS, NOT_ESTABLISHED
+
+PARTS = ("table", "sweeps", "frontier")
+MAX_RUNS, MAX_HORIZON = 100_000, 10**7
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--select", nargs="+", action="extend", choices=PARTS, help="run only these parts")
+    parser.add_argument(
+        "--runs",
+        type=lambda text: options.whole(text, 2),
+        default=40,
+        metavar="N",
+        help="draws of the published instance; default %(default)s",
+    )
+    parser.add_argument(
+        "--frontier-horizon",
+        type=lambda text: options.whole(text, 1000),
+        default=10**6,
+        metavar="T",
+        help="of the adversarial sequences; default %(default)s",
+    )
+    options.add_seed_and_workers(parser)
+    options.add_outputs(parser)
+
+
+def main(args: argparse.Namespace) -> int:
+    validation.count(args.runs, "--runs", MAX_RUNS)
+    validation.count(args.frontier_horizon, "--frontier-horizon", MAX_HORIZON)
+    provenance, chosen = options.announce(args), args.select or PARTS
+    blocks: list[Block] = []
+    criteria: dict[str, bool] = {}
+    if parts := [part for name, part in (("table", table), ("sweeps", sweeps)) if name in chosen]:
+        found = experiment.measure((s for part in parts for s in part.settings()), args.runs, args.seed)
+        blocks.append(
+            Text(
+                f"Drago, Celli and Eliáš, UAI 2024, §5: T = {published.T:,}, B = {published.B:,}, four "
+                f"log-normal arms. A published figure is the mean of {published.RUNS} runs, from the paper "
+                f"or from the authors' repository ({published.REPOSITORY}). A measured one is the mean of "
+                f"{args.runs:,} fresh draws. ± is Student's 95% interval."
+            )
+        )
+        blocks += [block for part in parts for block in part.blocks(found)]
+        criteria = table.criteria(found) if "table" in chosen else {}
+    if "frontier" in chosen:
+        blocks += frontier.blocks(args.frontier_horizon, args.seed)
+    if criteria:
+        rows = [[text, "holds" if met else "inconclusive"] for text, met in criteria.items()]
+        blocks += [Heading("Is it reproduced?"), Table("criteria", "", ["criterion", "outcome"], rows)]
+    ok = all(criteria.values())
+    plain = {block.name: block.plain() for block in blocks if isinstance(block, Table)}
+    tables = {
+        name: [dict(zip(head, row, strict=True)) for row in body] for name, (head, *body) in plain.items()
+    }
+    title = "Bandits with Knapsacks and Predictions, rerun"
+    options.deliver(Report(title, provenance, blocks, {"ok": ok, "tables": tables}), args)
+    return HOLDS if ok else NOT_ESTABLISHED

@@ -1,0 +1,167 @@
+"""Every algorithm, and the user's, on the frozen suite."""
+
+from __future__ import annotations
+
+import os
+import zlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import joblib
+import numpy as np
+
+import bwk_ref as bwk
+from bwk_ref import contract, display, validation
+from bwk_ref.model import Array
+from bwk_ref.runs import check_arguments
+from proofs_check.frozen import views
+from proofs_check.frozen.instances import SUITE, select
+from proofs_check.report import page, terminal
+from proofs_check.report.model import Provenance, Report
+
+if TYPE_CHECKING:
+    import matplotlib.figure
+
+REPLICAS, MAX_REPLICAS, POINTS = 5, 100_000, 50
+
+
+@dataclass(frozen=True, repr=False)
+class Scoreboard:
+    """Attributes:
+    benchmarks: by instance id.
+    simulations: by algorithm, and then by the id of each instance that it accepts.
+    refusals: likewise, the reason for each instance that it does not.
+    feedback: by algorithm, "bandit" or "full".
+    """
+
+    benchmarks: dict[str, bwk.Optimum]
+    simulations: dict[str, dict[str, bwk.Simulation]]
+    refusals: dict[str, dict[str, str]]
+    feedback: dict[str, str]
+    replicas: int
+    provenance: Provenance
+
+    def shares(self, algorithm: str, instances: str | Iterable[str] = "*") -> Array:
+        """Each replica's reward over the benchmark, averaged over these instances. NaN if any is refused."""
+        runs, refused = self.simulations[algorithm], np.full(self.replicas, np.nan)
+        ids = select(instances, self.benchmarks, "instance")
+        shares = [runs[id].totals / self.benchmarks[id].value if id in runs else refused for id in ids]
+        return np.asarray(np.mean(shares, axis=0))
+
+    def report(self) -> Report:
+        return Report("Scoreboard", self.provenance, list(views.blocks(self)), views.data(self))
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write the page, the figures as PDF, and the tables as LaTeX and CSV."""
+        from proofs_check.report import export
+
+        export.write(self.report(), folder=folder)
+
+    def plot(self) -> matplotlib.figure.Figure:
+        """Each algorithm's mean share of the benchmark."""
+        return display.show(views.ranking(self))
+
+    def __repr__(self) -> str:
+        return terminal.render(views.blocks(self))
+
+    def _repr_html_(self) -> str:
+        return page.fragment(views.blocks(self))
+
+
+def rng_of(id: str, seed: int) -> list[int]:
+    """The `rng` of every policy on this instance. It does not depend on what else is run."""
+    return [seed, zlib.crc32(id.encode())]
+
+
+def _play(
+    name: str, own: bwk.PolicyFactory | None, benchmarks: dict[str, bwk.Optimum], replicas: int, seed: int
+) -> tuple[str, dict[str, Any]]:
+    """The feedback, and for each instance a refusal or the fields of a simulation, less the instance."""
+    feedback, found = "", dict[str, Any]()
+    for id, best in benchmarks.items():
+        try:
+            policy = bwk.ALGORITHMS[name].build(best) if own is None else own
+            with joblib.parallel_config(backend="sequential"):
+                runs = bwk.simulate(
+                    policy, best.instance, replicas, rng_of(id, seed), points=POINTS, workers=1
+                )
+        except bwk.InputError as refusal:
+            found[id] = str(refusal)
+        except bwk.PolicyError as error:
+            raise bwk.PolicyError(f"{name}, on {id}: {error}") from error
+        else:
+            found[id] = {field: value for field, value in vars(runs).items() if field != "instance"}
+            player = policy(best.instance.problem, np.random.default_rng(0))
+            feedback = "full" if contract.wants_full_feedback(player) else "bandit"
+    return feedback, found
+
+
+def _named(
+    policies: bwk.PolicyFactory | Mapping[str, bwk.PolicyFactory] | None,
+) -> dict[str, bwk.PolicyFactory]:
+    if policies is None:
+        return {}
+    if not isinstance(policies, Mapping):
+        policies = {getattr(policies, "__name__", type(policies).__name__): policies}
+    if taken := [name for name in policies if name in bwk.ALGORITHMS]:
+        raise bwk.InputError(f"{taken[0]!r} is the name of a built-in algorithm; give your policy another")
+    return {str(name): policy for name, policy in policies.items()}
+
+
+def scoreboard(
+    policies: bwk.PolicyFactory | Mapping[str, bwk.PolicyFactory] | None = None,
+    *,
+    algorithms: str | Iterable[str] = "*",
+    instances: str | Iterable[str] = "*",
+    replicas: int = REPLICAS,
+    seed: int = 0,
+    workers: int | None = None,
+) -> Scoreboard:
+    """Compare `policies`, one or several by name, with the built-in algorithms. All meet the same outcomes.
+
+    A policy declines an instance by raising InputError when it is built.
+
+    Args:
+        algorithms, instances: names, wildcards or dotted prefixes, such as "stochastic".
+        workers: by default all cores, or what `joblib.parallel_config` has chosen. The result is the same.
+    """
+    own, built_in = _named(policies), select(algorithms, bwk.ALGORITHMS, "algorithm")
+    ids, replicas = select(instances, SUITE, "instance"), validation.count(replicas, "replicas", MAX_REPLICAS)
+    if not ids or not (own or built_in):
+        raise bwk.InputError("a scoreboard needs at least one instance and one algorithm")
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise bwk.InputError(f"seed must be a non-negative integer, not {seed!r}")
+    if workers is None and joblib.parallel.get_active_backend()[1] is None:
+        workers = -1 if len(ids) * replicas > REPLICAS else 1
+    elif workers not in (None, -1):
+        validation.count(workers, "workers")
+    for policy in own.values():
+        check_arguments(policy, SUITE[ids[0]].build())
+    benchmarks = {id: bwk.benchmark(SUITE[id].build()) for id in ids}
+
+    # A user's policy is slow, so it is spread over the workers. A built-in one is compiled, by one worker.
+    jobs: list[tuple[str, bwk.PolicyFactory | None, dict[str, bwk.Optimum]]]
+    jobs = [(name, policy, {id: best}) for name, policy in own.items() for id, best in benchmarks.items()]
+    jobs += [(name, None, benchmarks) for name in built_in]
+    parallel = joblib.Parallel(workers, batch_size=1, max_nbytes=None)
+    results = parallel(joblib.delayed(_play)(*job, replicas, seed) for job in jobs)
+
+    chosen = {"algorithms": (built_in, bwk.ALGORITHMS), "instances": (ids, SUITE)}
+    keywords = [f"{key}={found}" for key, (found, every) in chosen.items() if len(found) < len(every)]
+    call = f"proofs_check.scoreboard({', '.join([*own, *keywords, f'{replicas=}', f'{seed=}'])})"
+    names = [*own, *built_in]
+    board = Scoreboard(
+        benchmarks, {n: {} for n in names}, {n: {} for n in names}, {}, replicas, Provenance(call, int(seed))
+    )
+    for (name, _, _), (feedback, found) in zip(jobs, results, strict=True):
+        board.feedback[name] = feedback or board.feedback.get(name, "")
+        for id, result in found.items():
+            if isinstance(result, str):
+                board.refusals[name][id] = result
+            else:
+                board.simulations[name][id] = bwk.Simulation(benchmarks[id].instance, **result)
+    for name in own:
+        if not board.simulations[name]:
+            raise bwk.InputError(f"{name} declines every instance: {board.refusals[name][ids[0]]}")
+    return board

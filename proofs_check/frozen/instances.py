@@ -1,0 +1,127 @@
+"""The frozen suite. An id always means the same instance: to change one, add another id.
+
+No random generator builds a sequence, so none depends on NumPy's streams.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+import numpy as np
+
+import bwk_ref as bwk
+from bwk_ref import instances
+
+T = 20_000
+
+
+class Frozen(NamedTuple):
+    summary: str
+    build: Callable[[], bwk.Instance]
+
+
+def _procurement() -> bwk.Stochastic:
+    prices, values = 1 / np.arange(1, 6), np.arange(1, 21) / 20
+    bought = values[:, None] <= prices
+    return bwk.Stochastic(bought, bought * prices, T / 10, T)
+
+
+def _first_price() -> bwk.Stochastic:
+    bids, rivals = np.arange(1, 6) / 8, np.arange(20) / 30
+    won = bids > rivals[:, None]
+    return bwk.Stochastic(won * (1 - bids), won * bids, T / 10, T)
+
+
+def _many_arms() -> bwk.Bernoulli:
+    arm = np.arange(20)
+    costs = np.column_stack([(3 * arm % 10 + 1) / 10, (7 * arm % 9 + 1) / 10])
+    return bwk.Bernoulli((11 * arm % 19 + 1) / 20, costs, T / 4, T)
+
+
+def _drift() -> bwk.Adversarial:
+    late = np.arange(T) / T
+    rewards = np.column_stack([1 - late, late, np.full(T, 0.4)])
+    return bwk.Adversarial(rewards, np.tile([0.8, 0.8, 0.3], (T, 1)), T / 4)
+
+
+def _seasons() -> bwk.Adversarial:
+    costs = [[[0.9, 0.1], [0.2, 0.4]], [[0.4, 0.2], [0.1, 0.9]]]
+    return instances.phases([T // 20] * 20, [[0.9, 0.3], [0.4, 0.8]] * 10, costs * 10, T / 4)
+
+
+SUITE: dict[str, Frozen] = {
+    "stochastic.slack": Frozen(
+        "The budget never binds: a plain bandit",
+        lambda: bwk.Bernoulli([0.7, 0.5, 0.3], [0.4, 0.3, 0.2], T / 2, T),
+    ),
+    "stochastic.thrift": Frozen(
+        "The arm that pays most is the worst for its cost",
+        lambda: bwk.Bernoulli([0.9, 0.5, 0.2], [0.9, 0.25, 0.2], T / 4, T),
+    ),
+    "stochastic.scarce": Frozen(
+        "A budget of 2% of the horizon", lambda: bwk.Bernoulli([0.8, 0.4], [0.8, 0.1], T / 50, T)
+    ),
+    "stochastic.one-cheaper": Frozen(
+        "Every arm pays 1, and one costs a little less",
+        lambda: bwk.Bernoulli([1.0] * 5, [0.5, 0.5, 0.4, 0.5, 0.5], T / 4, T),
+    ),
+    "stochastic.disjoint": Frozen(
+        "Each of four arms uses a resource of its own",
+        lambda: bwk.Bernoulli([0.9] * 4, np.eye(4), T / 4, T),
+    ),
+    "stochastic.unequal": Frozen(
+        "Three resources with unequal budgets",
+        lambda: bwk.Bernoulli(
+            [0.9, 0.7, 0.5], [[0.8, 0.2, 0.5], [0.1, 0.9, 0.5], [0.1, 0.1, 0.9]], [T / 5, T / 4, T / 2], T
+        ),
+    ),
+    "stochastic.many-arms": Frozen("Twenty arms and two resources", _many_arms),
+    "stochastic.pricing": Frozen(
+        "Five prices for buyers of uniform value",
+        lambda: instances.dynamic_pricing(np.arange(2, 7) / 8, np.arange(1, 17) / 16, T / 2, T),
+    ),
+    "stochastic.two-prices": Frozen(
+        "A mixture of two prices nearly doubles either",
+        lambda: instances.dynamic_pricing([0.1, 1], [0.1, 1], T / 10, T, weights=[0.99, 0.01]),
+    ),
+    "stochastic.procurement": Frozen("Five offers to sellers of uniform cost", _procurement),
+    "stochastic.auction": Frozen("Five bids in a first-price auction", _first_price),
+    "stochastic.lognormal": Frozen(
+        "The experiment of Drago, Celli and Eliáš, shorter", lambda: instances.lognormal(T / 10, T)
+    ),
+    "adversarial.cliff": Frozen(
+        "An arm costs and pays nothing, then pays for free", lambda: instances.cliff(T // 2)
+    ),
+    "adversarial.spend-early": Frozen(
+        "An arm pays 1/2, then nothing",
+        lambda: instances.phases([T // 2] * 2, [[0.5], [0.0]], [[1], [1]], T / 2),
+    ),
+    "adversarial.spend-late": Frozen(
+        "The same arm pays 1/2, then 1",
+        lambda: instances.phases([T // 2] * 2, [[0.5], [1.0]], [[1], [1]], T / 2),
+    ),
+    "adversarial.late-reward": Frozen(
+        "One arm pays a little, then another pays 1", lambda: instances.late_reward(T)
+    ),
+    "adversarial.late-switch": Frozen(
+        "Stationary until the last quarter", lambda: instances.late_switch(0.25, 0.1, T)
+    ),
+    "adversarial.rising": Frozen(
+        "Four phases, each paying twice the last", lambda: instances.rising_phases(4, 4, 0.5, T // 4)
+    ),
+    "adversarial.drift": Frozen("One arm fades as another grows", _drift),
+    "adversarial.seasons": Frozen("Two arms and two resources trade places 19 times", _seasons),
+}
+
+
+def select(patterns: str | Iterable[str], names: Iterable[str], kind: str) -> list[str]:
+    """The names that equal a pattern, match it as a wildcard or have it as a dotted prefix."""
+    names, chosen = list(names), set()
+    for pattern in [patterns] if isinstance(patterns, str) else patterns:
+        found = {name for name in names if fnmatchcase(name, pattern) or name.startswith(pattern + ".")}
+        if not found:
+            raise bwk.InputError(f"there is no {kind} {pattern!r}; there are: {', '.join(names)}")
+        chosen |= found
+    return [name for name in names if name in chosen]

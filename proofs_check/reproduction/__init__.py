@@ -1,0 +1,1 @@
+"""The experiments of Bandits with Knapsacks and Predictions (Drago, Celli and Eliáš, UAI 2024), rerun."""
