@@ -5,8 +5,12 @@ from __future__ import annotations
 import argparse
 import math
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from bwk_ref.errors import InputError
+
+if TYPE_CHECKING:
+    from proofs_check.tables import Layout
 
 
 def positive(text: str) -> float:
@@ -53,9 +57,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--arm", default="arm", metavar="COL", help="default arm")
     parser.add_argument("--reward", metavar="COL", help="default reward")
+    parser.add_argument("--max-reward", type=positive, metavar="MOST", help="default the table's largest")
     parser.add_argument("--encoding", default="utf-8-sig", metavar="NAME", help="default UTF-8")
     parser.add_argument(
         "--decimal",
         choices=["point", "comma"],
         help="the decimal mark, if numbers such as 1,234 leave a doubt",
     )
+
+
+def layout(args: argparse.Namespace) -> Layout:
+    from proofs_check.tables import Layout
+
+    if not args.budget:
+        raise InputError("give each cost's column and its budget, as in --budget usd=5000")
+    budget, rounds = by_name(args.budget, "--budget"), tuple(args.round or ["round"])
+    return Layout(budget, rounds, args.arm, args.reward or "reward", args.encoding, args.decimal)

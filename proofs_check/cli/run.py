@@ -33,7 +33,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "table", nargs="?", metavar="TABLE", help="CSV, JSON Lines or .npz; default a built-in example"
     )
     columns.add_arguments(parser)
-    parser.add_argument("--max-reward", type=columns.positive, metavar="MOST", help="default the largest")
     parser.add_argument(
         "--horizon", type=options.whole, metavar="T", help="draw this many rounds; default the table in order"
     )
@@ -98,22 +97,16 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _table(args: argparse.Namespace) -> tuple[Outcomes, int | None]:
-    from proofs_check.tables import Layout, names, outcomes, read_table
+    from proofs_check.tables import names, outcomes, read_table
 
-    budget = columns.by_name(args.budget, "--budget")
     if args.table is None:
         if args.round or args.reward:
             raise InputError("--round and --reward name columns, but no TABLE is given")
         table = outcomes.example(horizon := args.horizon or EXAMPLE_HORIZON)
-        for name, total in budget.items():
+        for name, total in args.budget:
             table.budget[names.find(name, table.resources, "the built-in example", "cost")] = total
         return table, horizon
-    if not budget:
-        raise InputError("give each cost's column and its budget, as in --budget usd=5000")
-    layout = Layout(
-        budget, args.round or ["round"], args.arm, args.reward or "reward", args.encoding, args.decimal
-    )
-    return read_table(args.table, layout, sequence=not args.horizon), args.horizon
+    return read_table(args.table, columns.layout(args), sequence=not args.horizon), args.horizon
 
 
 def _entries(args: argparse.Namespace) -> dict[str, Entry]:

@@ -1,0 +1,43 @@
+"""Checks the log of one run, written by code in any language. docs/audit.md describes each check."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from bwk_ref.errors import InputError
+from proofs_check.audit.check import Check
+from proofs_check.audit.draws import Distribution, Draws, Probabilities
+from proofs_check.audit.ledger import Budget, Horizon, Null, Stopping, Totals
+from proofs_check.audit.log import Log, Settings
+from proofs_check.audit.regret import Benchmark, Regret, SameOutcomes
+from proofs_check.tables import open_source, read_table
+from proofs_check.verdict import Verdict
+
+__all__ = ["IDS", "Settings", "audit"]
+
+_KINDS = (Budget, Stopping, Horizon, Null, Totals, Distribution, Draws, SameOutcomes, Regret, Benchmark)
+IDS = [kind.id for kind in _KINDS]
+
+
+def audit(path: str, settings: Settings, table: str | None = None, skip: Collection[str] = ()) -> Verdict:
+    """One pass over the log. A check that lacks its columns is "skipped", and says what it needs."""
+    if unknown := [id for id in skip if id not in IDS]:
+        raise InputError(f"no check has the id {unknown[0]!r}; the ids are {', '.join(IDS)}")
+    if not table and (settings.opt is not None or settings.bound is not None or settings.claim):
+        raise InputError("--claim, --bound and --opt need the outcomes of every arm: give --table")
+    layout = settings.layout
+    outcomes = read_table(table, layout) if table else None
+    with open_source(path, [layout.arm, *layout.budget], layout.encoding, layout.decimal) as source:
+        log = Log(source, settings, outcomes)
+        chances, same = Probabilities(log), SameOutcomes(log)
+        regret = Regret(log, same)
+        checks: list[Check] = [kind(log) for kind in (Budget, Stopping, Horizon, Null, Totals)]
+        checks += [Distribution(log, chances), Draws(log, chances), same, regret, Benchmark(log, regret)]
+        live = [check for check in checks if not check.needs and (check.id not in skip or check is same)]
+        for rounds in log.rounds():
+            for check in live:
+                check.feed(rounds)
+    for check in checks:
+        if check.id in skip:
+            check.needs = "left out by --skip"
+    return Verdict(tuple(check.result() for check in checks), 0, "audit")

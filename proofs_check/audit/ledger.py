@@ -1,0 +1,242 @@
+"""The checks that need only the logged costs: the budget, the stop, the end, and the log's own totals."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from bwk_ref.account import ROUND_OFF
+from bwk_ref.errors import InputError
+from bwk_ref.model import Array
+from proofs_check.audit.check import EPSILON, Check
+from proofs_check.audit.log import Log, Rounds, arm_key
+from proofs_check.claim import Inequality
+from proofs_check.tables import names
+
+
+def _round_off(rounds: Rounds, size: Array) -> Array:
+    """What a program that adds its costs one by one, in double precision, can be off by."""
+    return EPSILON * (rounds.count[:, None] + 16) * size
+
+
+class Budget(Check):
+    id = "audit.budget"
+    statement = "Each resource's costs sum to at most its budget."
+    last: Rounds
+
+    def __init__(self, log: Log) -> None:
+        super().__init__(log)
+        self.overdraw = log.settings.stop == "overdraw"
+        if self.overdraw:
+            self.statement = "Each resource's costs sum to at most its budget and one round's cost."
+
+    def _allowed(self, rounds: Rounds) -> Array:
+        return np.asarray(self.log.budget + self.overdraw * np.maximum(rounds.largest, rounds.costs))
+
+    def feed(self, rounds: Rounds) -> None:
+        self.last, allowed = rounds, self._allowed(rounds)
+        for t, j in np.argwhere(rounds.spent > allowed + _round_off(rounds, allowed) + rounds.doubt)[:1]:
+            left = self.log.budget[j] - rounds.before[t, j]
+            cause = '. The guard may ask "anything left?", not "enough left?"; --stop overdraw allows that'
+            self.fail(
+                rounds,
+                t,
+                f"{self.log.resources[j]} reaches {rounds.spent[t, j]:.12g} of {self.log.budget[j]:.12g}: "
+                f"the round costs {rounds.costs[t, j]:g} with {left:.6g} left{cause * bool(left > 0)}",
+            )
+
+    def finish(self) -> None:
+        log, last = self.log, self.last
+        spent, allowed = last.spent[-1], self._allowed(last)[-1]
+        slack = _round_off(last, allowed)[-1]
+        for j, name in enumerate(log.resources):
+            self.weigh(Inequality(spent[j], allowed[j], name, tolerance=slack[j] + last.doubt[-1, j]))
+        spends = zip(log.resources, spent, log.budget, strict=True)
+        self.detail = "spent " + ", ".join(
+            f"{used:,.12g} of {most:,.12g} {name}" for name, used, most in spends
+        )
+        if (spent > allowed + slack).any() and log.settings.rounded_to is None and not self.found:
+            self.outcome = "inconclusive"
+            self.detail += (
+                ". Rounded costs could explain the excess: give --rounded-to, or 0 if they are exact"
+            )
+
+
+class Stopping(Check):
+    id = "audit.stopping"
+    statement = "No round earns or costs anything once a resource is used up."
+
+    def __init__(self, log: Log) -> None:
+        super().__init__(log)
+        self.strict = log.settings.stop == "strict"
+        if self.strict:
+            self.statement = (
+                "A round earns or costs something only while every resource can pay its max cost."
+            )
+            known = log.table.costs.max(axis=(0, 1)) if log.table else np.nan
+            self.reserve = np.where(np.isnan(log.max_cost), known, log.max_cost)
+            if np.isnan(self.reserve).any():
+                raise InputError("--stop strict needs --max-cost for each resource, or --table")
+
+    def feed(self, rounds: Rounds) -> None:
+        budget, surely = self.log.budget, rounds.before - rounds.doubt
+        if self.strict:
+            closed = surely + self.reserve > budget + _round_off(rounds, budget)
+        else:
+            closed = surely >= budget * (1 - ROUND_OFF)
+        for t, j in np.argwhere(closed & rounds.active[:, None])[:1]:
+            spent = f"{rounds.before[t, j]:.12g} of {budget[j]:.12g} {self.log.resources[j]}"
+            self.fail(
+                rounds, t, f"the arm {names.shown(rounds.arms[int(t)])} is played after {spent} is spent"
+            )
+
+
+class Horizon(Check):
+    id = "audit.horizon"
+    statement = (
+        "The log has at most T rounds, and ends earlier only with a resource within one round of its end."
+    )
+    last: Rounds
+
+    def __init__(self, log: Log) -> None:
+        super().__init__(log)
+        self.horizon = log.settings.horizon or (len(log.table.rewards) if log.table else 0)
+        if log.table and self.horizon != len(log.table.rewards):
+            raise InputError(
+                f"--horizon is {self.horizon:,}, but the table has {len(log.table.rewards):,} rounds"
+            )
+        self.needs = "" if self.horizon else "needs --horizon or --table"
+
+    def feed(self, rounds: Rounds) -> None:
+        self.last = rounds
+        for t in np.flatnonzero(rounds.count > self.horizon)[:1]:
+            self.fail(rounds, t, f"this is round {rounds.count[t]:,} of {self.horizon:,}")
+
+    def finish(self) -> None:
+        log, last = self.log, self.last
+        largest = log.table.costs.max(axis=(0, 1)) if log.table else np.maximum(last.largest, last.costs)[-1]
+        left = log.budget - last.spent[-1]
+        usable = left - log.reserve(largest) > last.doubt[-1] + _round_off(last, log.budget)[-1]
+        if log.last_round < self.horizon and usable.all():
+            amounts = ", ".join(
+                f"{amount:.6g} {name}" for amount, name in zip(left, log.resources, strict=True)
+            )
+            self.fail(
+                last,
+                -1,
+                f"the log ends after {log.last_round:,} of {self.horizon:,} rounds, with {amounts} left. "
+                "Look for a cap on rounds, or a ledger that charges too much. Log the null rounds too",
+            )
+
+
+class Null(Check):
+    id = "audit.null"
+    statement = "The null arm earns and costs nothing."
+    seen = False
+
+    def feed(self, rounds: Rounds) -> None:
+        wanted = arm_key(self.log.settings.null).casefold()
+        null = rounds.arm_numbers(lambda arm: int(arm.casefold() == wanted)) == 1
+        self.seen |= bool(null.any())
+        for t in np.flatnonzero(null & rounds.active)[:1]:
+            outcome = f"the reward {rounds.rewards[t]:g} and the costs {rounds.costs[t].tolist()}"
+            self.fail(rounds, t, f"the null arm has {outcome}: another arm's outcome may be booked to it")
+
+    def finish(self) -> None:
+        if not self.seen:
+            self.needs = f"no row has the arm {self.log.settings.null!r}; --null gives it another name"
+
+
+@dataclass
+class _Running:
+    """One column of running totals, counting up from 0 or down from a budget."""
+
+    of: int
+    column: int
+    start: float
+    sign: int
+    total: float = 0.0  # by the checker's ledger
+    allowance: float = 0.0  # for the printing of the terms so far
+    gap: Array = field(default_factory=lambda: np.zeros(2))  # in the last row, under each reading
+    error: Array = field(default_factory=lambda: np.zeros(2))
+    broken: dict[int, tuple[Rounds, int, str]] = field(default_factory=dict)
+
+
+class Totals(Check):
+    """A total may be written after its round or before it, but in the same way throughout."""
+
+    id = "audit.totals"
+    statement = "Each running total moves by its row's cost or reward, and equals the sum so far."
+    UP = ("{}_spent", "spent_{}", "{}_total", "total_{}", "cum_{}", "cumulative_{}", "{}_cumulative")
+    DOWN = ("{}_remaining", "remaining_{}", "{}_left")
+    ALONE_UP = ("spent", "total_spent", "total_cost", "cum_cost", "cumulative_cost")
+    ALONE_DOWN = ("remaining", "budget_left", "remaining_budget", "budget_remaining")
+
+    def __init__(self, log: Log) -> None:
+        super().__init__(log)
+        self.running: list[_Running] = []
+        alone, rewards = len(log.costs) == 1, [] if log.reward is None else [log.reward]
+        self._find(
+            dict.fromkeys([*log.costs, *rewards], 0.0), log.settings.totals, self.UP, self.ALONE_UP * alone
+        )
+        starts = dict(zip(log.costs, log.budget, strict=True))
+        self._find(starts, log.settings.remaining, self.DOWN, self.ALONE_DOWN * alone)
+        log.numbers += [running.column for running in self.running]
+        self.detail = "checked " + names.listed(
+            log.source.columns[running.column] for running in self.running
+        )
+        if not self.running:
+            self.needs = "needs a column such as spent, remaining or total_reward; or --total or --remaining"
+
+    def _find(
+        self,
+        starts: dict[int, float],
+        given: Mapping[str, str],
+        forms: tuple[str, ...],
+        alone: tuple[str, ...],
+    ) -> None:
+        source = self.log.source
+        named = {source.column(of): source.column(column) for of, column in given.items()}
+        for k in named.keys() - starts.keys():
+            raise InputError(f"{source.columns[k]!r} cannot have that total: no --budget names it")
+        for k, start in starts.items():
+            usual = [form.format(source.columns[k]) for form in forms] + [*alone] * (k in self.log.costs)
+            column = named[k] if k in named else source.optional(*usual)
+            if column is not None and column not in self.log.numbers:
+                self.running.append(_Running(k, column, start, -1 if start else 1))
+
+    def feed(self, rounds: Rounds) -> None:
+        for running in self.running:
+            self._follow(running, rounds)
+            if len(running.broken) == 2:  # report the reading that lasted longer
+                self.fail(*max(running.broken.values(), key=lambda found: found[0].count[found[1]]))
+
+    def _follow(self, running: _Running, rounds: Rounds) -> None:
+        log, block = self.log, rounds.block
+        terms, logged = block.numbers(running.of), block.numbers(running.column)
+        own, of = log.digits[running.column], log.digits[running.of]
+        term_error = of.error(terms) * (terms != 0)
+        sums = np.cumsum(np.append(running.total, terms))
+        allowance = np.cumsum(np.append(running.allowance, term_error))
+        noise = 8 * EPSILON * (running.start + sums[1:])
+        error = own.error(logged, 1 if of.decimals > own.decimals else 2) + noise
+        for lag in (0, 1):
+            part = slice(1 - lag, len(sums) - lag)
+            expected = running.start + running.sign * sums[part]
+            with np.errstate(invalid="ignore"):
+                gap = logged - expected
+                step = np.diff(gap, prepend=running.gap[lag])
+            step_error = error + np.append(running.error[lag], error[:-1]) + of.error(terms).max()
+            fine = (abs(step) <= step_error) & (abs(gap) <= error + allowance[part] + noise * rounds.count)
+            running.gap[lag], running.error[lag] = gap[-1], error[-1]
+            if lag not in running.broken and not fine.all():
+                t, title = int(fine.argmin()), log.source.columns
+                running.broken[lag] = (
+                    rounds,
+                    t,
+                    f"{title[running.column]} is {logged[t]:.12g}, but the rows' {title[running.of]} gives "
+                    f"{expected[t]:.12g}. A round may not be booked, or another quantity may be",
+                )
+        running.total, running.allowance = sums[-1], allowance[-1]

@@ -1,0 +1,87 @@
+"""bwk-ref audit"""
+
+from __future__ import annotations
+
+import argparse
+from dataclasses import asdict
+
+from proofs_check import files
+from proofs_check.cli import columns, options
+from proofs_check.report import junit, verdicts
+from proofs_check.report.model import Block, Formula, Report, Table, Text
+from proofs_check.verdict import Verdict
+
+
+def _pair(text: str) -> tuple[str, str]:
+    of, _, column = text.partition("=")
+    if not of or not column:
+        raise argparse.ArgumentTypeError(f"expected two columns, such as usd=usd_so_far, not {text!r}")
+    return of, column
+
+
+def _not_negative(text: str) -> float:
+    return 0.0 if text and not text.strip("0.") else columns.positive(text)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("log", metavar="LOG", help="CSV or JSON Lines, with one row for each round of one run")
+    columns.add_arguments(parser)
+    add("--horizon", type=options.whole, metavar="T", help="the rounds that the run should have lasted")
+    add("--stop", choices=["strict", "overdraw"], help="the run's stopping rule; default never overspend")
+    add("--null", default="null", metavar="ARM", help="the null arm's name; default null")
+    for option, text in (
+        ("--total", "a cost's or the reward's sum so far"),
+        ("--remaining", "a budget's rest"),
+    ):
+        add(option, type=_pair, nargs="+", action="extend", default=[], metavar="COL=COL", help=text)
+    add("--probabilities", metavar="PREFIX", help="of the columns PREFIX_ARM; default p, prob or probs")
+    add("--first-arm", type=int, default=0, metavar="N", help="the arm of a list's first entry; default 0")
+    add("--rounded-to", type=_not_negative, metavar="STEP", help="such as 0.01, or 0 if numbers are exact")
+    add("--table", metavar="TABLE", help="every arm's outcome in every round of this run")
+    add(
+        "--claim", choices=["competitive", "no-regret"], help="default competitive, or no-regret with --bound"
+    )
+    add("--bound", type=_not_negative, metavar="REWARD", help="your own allowance for that claim")
+    add(
+        "--opt", type=_not_negative, metavar="REWARD", help="the optimum that your code reports for the table"
+    )
+    add("--skip", nargs="+", action="extend", default=[], metavar="ID", help="leave out these checks")
+    options.add_outputs(parser)
+    add("--junit", metavar="FILE", help="write the results as JUnit XML")
+
+
+def main(args: argparse.Namespace) -> int:
+    from proofs_check.audit import Settings, audit
+
+    provenance, title = options.announce(args), f"Audit of {args.log}"
+    same = "stop horizon max_reward null probabilities first_arm rounded_to claim bound opt".split()  # noqa: SIM905
+    settings = Settings(
+        columns.layout(args),
+        max_cost=columns.by_name(args.max_cost, "--max-cost"),
+        totals=dict(args.total),
+        remaining=dict(args.remaining),
+        **{name: getattr(args, name) for name in same},
+    )
+    verdict = audit(args.log, settings, args.table, args.skip)
+    if args.junit:
+        files.write(args.junit, junit.render(verdict, title))
+    data = {"ok": verdict.ok, "results": [asdict(result) for result in verdict]}
+    options.deliver(Report(title, provenance, _blocks(verdict), data), args)
+    return verdict.status
+
+
+def _blocks(verdict: Verdict) -> list[Block]:
+    """What could not be checked is listed last, with what it needs."""
+    made = tuple(result for result in verdict if result.outcome != "skipped")
+    skipped = [[result.id, result.detail] for result in verdict if result.outcome == "skipped"]
+    return [
+        *verdicts.blocks(Verdict(made, verdict.seed, verdict.profile)),
+        *(
+            Text(f"{r.id}: {r.statement}", verbatim=True)
+            for r in made
+            if r.id == "audit.regret" and r.outcome == "holds"
+        ),
+        *([Table("skipped", "", ["not checked", "why"], skipped)] if skipped else []),
+        *(Formula(result.statement, title=result.id, outcome=result.outcome) for result in made),
+    ]
