@@ -103,7 +103,7 @@ class Exp3P:
     γ is clipped at 1, where the bound exceeds T anyway.
 
     Args:
-        delta: the δ that β is tuned for. `bound` at another δ follows from their equation (3.12).
+        delta: the δ that β is tuned for. `bound` at a smaller δ follows from their equation (3.12).
     """
 
     delta: float = 0.01
@@ -118,8 +118,8 @@ class Exp3P:
         return eta, gamma, m.sqrt(m.log(n / self.delta) / (T * n))
 
     def bound(self, n: int, T: int, delta: float, m: Any = math) -> Any:
-        beta = self.rates(n, T, m)[2]
-        return 5.15 * m.sqrt(T * n * m.log(n / self.delta)) + m.log(self.delta / delta) / beta
+        beta, surer = self.rates(n, T, m)[2], m.log(self.delta / delta)
+        return 5.15 * m.sqrt(T * n * m.log(n / self.delta)) + (surer + abs(surer)) / 2 / beta
 
     def __call__(self, game: Game, rng: np.random.Generator) -> Exp3PLearner:
         n = game.n_actions

@@ -17,6 +17,27 @@ NEWTON_TOLERANCE = 1e-9
 """How far Σ p may be from 1 before p is divided by it."""
 
 
+def tsallis(total: Array, eta: float, x: float, p: Array) -> float:
+    """Set p = 4/(η(L − z))² for L = −total, and return x = η(min L − z)/2 ≥ 1, of which `x` is a guess.
+
+    Newton's method solves (Σ p)^(−1/2) = 1, which is concave and nearly linear in x.
+    """
+    top = largest(total)
+    while True:
+        mass, slope = 0.0, 0.0
+        for i in range(len(p)):
+            root = 1 / (eta / 2 * (top - total[i]) + x)
+            p[i] = root * root
+            mass += root * root
+            slope += root * root * root
+        if not abs(mass - 1) > NEWTON_TOLERANCE:
+            break
+        x = max(x + mass * (math.sqrt(mass) - 1) / slope, 1.0)
+    for i in range(len(p)):
+        p[i] /= mass
+    return x
+
+
 @state
 class TsallisLearner:
     reduced_variance: bool
@@ -24,26 +45,13 @@ class TsallisLearner:
     p: Array
     t: int = 0
     eta: float = 0.0
-    x: float = 1.0  # η(min L − z)/2, which is at least 1; the last round's is the first guess
+    x: float = 1.0  # the last round's root is the next one's first guess
 
     def act(self) -> Array:
         self.t += 1
         self.eta = (4 if self.reduced_variance else 2) / math.sqrt(self.t)
-        total, p, top, x, half_eta = self.total, self.p, largest(self.total), self.x, self.eta / 2
-        while True:  # Newton's method on (Σ p)^(−1/2) = 1, which is concave and nearly linear in x
-            mass, slope = 0.0, 0.0
-            for i in range(len(p)):
-                root = 1 / (half_eta * (top - total[i]) + x)
-                p[i] = root * root
-                mass += root * root
-                slope += root * root * root
-            if not abs(mass - 1) > NEWTON_TOLERANCE:
-                break
-            x = max(x + mass * (math.sqrt(mass) - 1) / slope, 1.0)
-        self.x = x
-        for i in range(len(p)):
-            p[i] /= mass
-        return p
+        self.x = tsallis(self.total, self.eta, self.x, self.p)
+        return self.p
 
     def observe(self, action: int, gain: float) -> None:
         total, p, baseline = self.total, self.p, 0.0

@@ -1,0 +1,32 @@
+"""Near misses, for negative controls. Each changes a number in a right part, so it compiles to the same code."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+
+def altered(factory: Callable[..., Any], **changes: Callable[[Any], Any]) -> Callable[..., Any]:
+    """Builds what `factory` builds, and applies a function to each field named."""
+
+    def build(setting: Any, rng: np.random.Generator) -> Any:
+        part = factory(setting, rng)
+        for name, change in changes.items():
+            setattr(part, name, change(getattr(part, name)))
+        return part
+
+    return build
+
+
+def misinformed(factory: Callable[..., Any], **changes: Callable[[Any], Any]) -> Callable[..., Any]:
+    """Builds what `factory` builds for a Problem or a Game to whose fields these functions were applied."""
+
+    def build(setting: Any, rng: np.random.Generator) -> Any:
+        return factory(
+            replace(setting, **{k: change(getattr(setting, k)) for k, change in changes.items()}), rng
+        )
+
+    return build
