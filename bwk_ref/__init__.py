@@ -1,9 +1,17 @@
 """Reference implementations of Bandits with Knapsacks algorithms."""
 
-from bwk_ref import instances
+from bwk_ref import instances, recommended
 from bwk_ref.algorithms.augmented import AugmentedBandit, AugmentedFull
 from bwk_ref.algorithms.baselines import BudgetBlind, Fixed
 from bwk_ref.algorithms.lagrange import LagrangeBwK
+from bwk_ref.algorithms.primal_dual import PrimalDualBwK
+from bwk_ref.algorithms.random_guess import RandomGuess
+from bwk_ref.algorithms.scaled import ScaledLagrangeBwK
+from bwk_ref.algorithms.switch import CheckAndSwitch
+from bwk_ref.algorithms.thompson import ThompsonSampling
+from bwk_ref.algorithms.ucb import UCBBwK
+from bwk_ref.algorithms.vector_bwk import StochasticVectorBwK, VectorBwK
+from bwk_ref.algorithms.vector_costs import VectorCosts
 from bwk_ref.benchmarks import Optimum, benchmark, best_fixed, fixed_value, lp_bound
 from bwk_ref.catalog import ALGORITHMS
 from bwk_ref.errors import InputError, PolicyError, SolverError
@@ -36,6 +44,7 @@ __all__ = [
     "AugmentedFull",
     "Bernoulli",
     "BudgetBlind",
+    "CheckAndSwitch",
     "Curve",
     "Exp3",
     "Exp3IX",
@@ -52,18 +61,27 @@ __all__ = [
     "PolicyError",
     "PolicyFactory",
     "Prices",
+    "PrimalDualBwK",
     "Problem",
+    "RandomGuess",
     "Sampled",
+    "ScaledLagrangeBwK",
     "Simulation",
     "SolverError",
     "Stochastic",
+    "StochasticVectorBwK",
+    "ThompsonSampling",
     "Trace",
     "TsallisINF",
+    "UCBBwK",
+    "VectorBwK",
+    "VectorCosts",
     "benchmark",
     "best_fixed",
     "fixed_value",
     "instances",
     "lp_bound",
+    "recommended",
     "run",
     "simulate",
 ]

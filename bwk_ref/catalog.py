@@ -6,9 +6,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
+from bwk_ref import recommended
 from bwk_ref.algorithms.augmented import AugmentedBandit, AugmentedFull
 from bwk_ref.algorithms.baselines import BudgetBlind, Fixed
 from bwk_ref.algorithms.lagrange import LagrangeBwK
+from bwk_ref.algorithms.primal_dual import PrimalDualBwK
+from bwk_ref.algorithms.random_guess import RandomGuess
+from bwk_ref.algorithms.switch import CheckAndSwitch
+from bwk_ref.algorithms.thompson import ThompsonSampling
+from bwk_ref.algorithms.ucb import UCBBwK
+from bwk_ref.algorithms.vector_bwk import StochasticVectorBwK, VectorBwK
+from bwk_ref.algorithms.vector_costs import VectorCosts
 from bwk_ref.benchmarks import Optimum
 from bwk_ref.learners import Exp3IX, Hedge
 from bwk_ref.model import PolicyFactory
@@ -29,10 +37,48 @@ class Entry:
     default: bool = False
 
 
+def _opt(advice: Optimum) -> float:
+    """The value in the model's units."""
+    return advice.value / advice.instance.max_reward
+
+
+def _check_and_switch(advice: Optimum) -> CheckAndSwitch:
+    instance = advice.instance
+    return CheckAndSwitch(advice.mixture, advice.prices * instance.cost_unit / instance.max_reward)
+
+
 ALGORITHMS: dict[str, Entry] = {
+    "recommended-stochastic": Entry(
+        "UCB-BwK with vanishing intervals and an updated pace",
+        "bandit",
+        lambda _: recommended.stochastic,
+        default=True,
+    ),
+    "recommended-adversarial": Entry(
+        "LagrangeBwK with Tsallis-INF scaled to the prices, and gradient descent",
+        "bandit",
+        lambda _: recommended.adversarial,
+        default=True,
+    ),
+    "recommended-full": Entry(
+        "LagrangeBwK with AdaHedge and gradient descent", "full", lambda _: recommended.full, default=True
+    ),
     "lagrange": Entry("The lecture's: Exp3.P and Hedge", "bandit", lambda _: LagrangeBwK(), default=True),
     "lagrange-ix": Entry("LagrangeBwK with Exp3-IX and Hedge", "bandit", lambda _: LagrangeBwK(Exp3IX())),
     "lagrange-full": Entry("LagrangeBwK with Hedge and Hedge", "full", lambda _: LagrangeBwK(Hedge())),
+    "primal-dual": Entry("PrimalDualBwK", "bandit", lambda _: PrimalDualBwK()),
+    "ucb-bwk": Entry("UCB-BwK", "bandit", lambda _: UCBBwK()),
+    "thompson": Entry("Thompson sampling at a fixed pace", "bandit", lambda _: ThompsonSampling()),
+    "thompson-updated": Entry(
+        "Thompson sampling at an updated pace", "bandit", lambda _: ThompsonSampling("updated")
+    ),
+    "random-guess": Entry("Adversarial LagrangeBwK, guessing the optimum", "bandit", lambda _: RandomGuess()),
+    "vector-costs": Entry(
+        "Keeps the norm of the spend small, blind to rewards", "bandit", lambda _: VectorCosts()
+    ),
+    "vector-bwk-guess": Entry(
+        "For ℓ_p budgets on sequences, guessing the optimum", "bandit", lambda _: VectorBwK()
+    ),
     "ucb1": Entry("UCB1, blind to the budget", "bandit", lambda _: BudgetBlind()),
     "fixed": Entry("The predicted mixture", "bandit", lambda advice: Fixed(advice.mixture), advised=True),
     "augmented-full": Entry(
@@ -52,5 +98,20 @@ ALGORITHMS: dict[str, Entry] = {
         "bandit",
         lambda advice: AugmentedBandit(advice.mixture),
         advised=True,
+    ),
+    "vector-bwk": Entry(
+        "For ℓ_p budgets on sequences, told the optimum",
+        "bandit",
+        lambda advice: VectorBwK(_opt(advice)),
+        advised=True,
+    ),
+    "vector-bwk-stochastic": Entry(
+        "For ℓ_p budgets on stochastic input, told the optimum",
+        "bandit",
+        lambda advice: StochasticVectorBwK(_opt(advice)),
+        advised=True,
+    ),
+    "check-and-switch": Entry(
+        "A predicted mixture and prices, kept until refuted", "full", _check_and_switch, advised=True
     ),
 }

@@ -4,6 +4,15 @@ from bwk_ref.instances.adversarial import Adversarial
 from bwk_ref.instances.base import Instance
 from bwk_ref.instances.examples import dynamic_pricing, lognormal
 from bwk_ref.instances.hard import cliff, double_cliff, late_reward, late_switch, phases, rising_phases
+from bwk_ref.instances.lower_bounds import halving, one_cheap_arm, rising_rewards
+from bwk_ref.instances.markets import (
+    bidding,
+    dynamic_procurement,
+    own_resources,
+    single_product,
+    two_offers,
+    two_prices,
+)
 from bwk_ref.instances.stochastic import Bernoulli, Sampled, Stochastic
 
 __all__ = [
@@ -12,12 +21,21 @@ __all__ = [
     "Instance",
     "Sampled",
     "Stochastic",
+    "bidding",
     "cliff",
     "double_cliff",
     "dynamic_pricing",
+    "dynamic_procurement",
+    "halving",
     "late_reward",
     "late_switch",
     "lognormal",
+    "one_cheap_arm",
+    "own_resources",
     "phases",
     "rising_phases",
+    "rising_rewards",
+    "single_product",
+    "two_offers",
+    "two_prices",
 ]

@@ -1,0 +1,21 @@
+"""The baselines to compare with: one strong configuration for each setting. See docs/baselines.md.
+
+>>> import bwk_ref as bwk
+>>> instance = bwk.instances.lognormal(500, 5000)
+>>> bwk.run(bwk.recommended.stochastic, instance, rng=0).reward > 0.85 * bwk.lp_bound(instance).value
+True
+"""
+
+from bwk_ref.algorithms.lagrange import LagrangeBwK
+from bwk_ref.algorithms.scaled import ScaledLagrangeBwK
+from bwk_ref.algorithms.ucb import UCBBwK
+from bwk_ref.learners import AdaHedge, GradientDescent
+
+stochastic = UCBBwK(pace="updated", intervals="vanishing")
+"""Bandit feedback on i.i.d. input. No regret, with high probability."""
+
+adversarial = ScaledLagrangeBwK(rate=4, dual=GradientDescent())
+"""Bandit feedback on any input. In expectation, no regret on i.i.d. input and ρ OPT_FD on sequences."""
+
+full = LagrangeBwK(AdaHedge(), GradientDescent())
+"""Full feedback on any input. With high probability, no regret on i.i.d. input and ρ OPT_FD on sequences."""
