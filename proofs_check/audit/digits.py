@@ -11,6 +11,8 @@ from bwk_ref.model import Array
 
 PRINTF = 6
 """The decimals of C's %f, and the significant digits of its %g."""
+DOUBLE = 16
+"""A column with more digits than this is printed in full."""
 
 
 @dataclass
@@ -22,7 +24,7 @@ class Digits:
     significant: int = 0
 
     def see(self, cells: pl.Series) -> None:
-        if self.stated is not None or not len(cells):
+        if self.stated is not None or not len(cells) or min(self.decimals, self.significant) > DOUBLE:
             return
         exponent: pl.Series | int = 0
         if cells.str.contains("[eE]").any():

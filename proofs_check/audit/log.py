@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -17,7 +18,7 @@ from bwk_ref.model import Array, Indices, Stop
 from proofs_check.audit.digits import PRINTF, Digits
 from proofs_check.tables import Block, Layout, Outcomes, Source, names, ordering
 
-FOOTER = r"(?i)^((grand |sub)?totals?|sum)\b:?$"
+FOOTER = r"(?i)((grand )?totals?|sum):?"
 
 
 @dataclass(frozen=True)
@@ -114,7 +115,11 @@ class Log:
         spent, doubt, largest = zero.astype(np.longdouble), zero, zero
         for block in self.source.blocks([self.arm, *self.keys], self.numbers):
             for k in (self.arm, *self.keys):
-                block.refuse(block.cells[k].str.contains(FOOTER), k, "marks a row of totals. Remove that row")
+                if (
+                    re.fullmatch(FOOTER, label := block.cells[k][-1])
+                    and (same := block.cells[k] == label).sum() == 1
+                ):
+                    block.refuse(same, k, "marks a row of totals. Remove that row")
             costs = np.column_stack([block.amounts(k) for k in self.costs])
             rewards = np.zeros(len(block)) if self.reward is None else block.amounts(self.reward)
             for j, k in enumerate(self.costs):

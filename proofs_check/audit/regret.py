@@ -55,6 +55,7 @@ class SameOutcomes(Check):
 
     id = "audit.outcomes"
     statement = "Each row's reward and costs are the table's for that round and arm."
+    matched = False
 
     def __init__(self, log: Log) -> None:
         super().__init__(log)
@@ -88,26 +89,29 @@ class SameOutcomes(Check):
         log, table = self.log, self.log.table
         assert table
         t, arm = self._rounds(rounds), rounds.arm_numbers(self._arm)
+        self.matched |= bool((arm >= 0).any())
+        if not self.matched:
+            rounds.block.refuse(rounds.active, log.arm, f"is none of the table's {names.listed(table.arms)}")
         rewards, costs = table.rewards[t, arm] * (arm >= 0), table.costs[t, arm] * (arm >= 0)[:, None]
         self.earned += float(rewards.sum())
         pairs = [(k, rounds.costs[:, j], costs[:, j]) for j, k in enumerate(log.costs)]
         pairs += [] if log.reward is None else [(log.reward, rounds.rewards, rewards)]
         wrong = [abs(got - true) > log.digits[k].error(got) + 8 * EPSILON * true for k, got, true in pairs]
-        for row, which in np.argwhere(np.column_stack(wrong))[:1]:
-            (k, got, true), name = pairs[which], names.shown(rounds.arms[int(row)])
-            cause = f"the table has no arm {name}, only {names.listed(table.arms)}"
-            if arm[row] >= 0:
-                cause = f"{table.place(t[row], arm[row])} has {true[row]:.12g} for the arm {name}"
-                if (
-                    len(
-                        same := np.flatnonzero(np.isclose(table.costs[t[row]], rounds.costs[row]).all(axis=1))
-                    )
-                    == 1
-                ):
-                    cause += f"; the row's costs are those of {names.shown(table.arms[same[0]])}" * (
-                        same[0] != arm[row]
-                    )
+        for row, which in np.argwhere(np.column_stack(wrong))[:1].tolist():
+            k, got, true = pairs[which]
+            cause = self._cause(rounds, row, t[row], arm[row], true[row])
             self.fail(rounds, row, f"{log.source.columns[k]} is {got[row]:.12g}, but {cause}")
+
+    def _cause(self, rounds: Rounds, row: int, t: int, arm: int, true: float) -> str:
+        table, name = self.log.table, names.shown(rounds.arms[row])
+        assert table
+        if arm < 0:
+            return f"the table has no arm {name}, only {names.listed(table.arms)}"
+        cause = f"{table.place(t, arm)} has {true:.12g} for the arm {name}"
+        same = np.flatnonzero(np.isclose(table.costs[t], rounds.costs[row]).all(axis=1))
+        if len(same) == 1 and same[0] != arm:
+            cause += f". The row's costs are those of the arm {names.shown(table.arms[same[0]])}"
+        return cause
 
 
 def allowance(problem: bwk.Problem, iid: bool) -> float:

@@ -17,6 +17,13 @@ MAYBE_THOUSANDS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 ASK = "Pass --decimal point or --decimal comma"
 
 
+def _ungrouped(cells: pl.Series, separator: str) -> pl.Series:
+    """Takes the separator out of those numbers that have it between groups of three digits."""
+    grouped = cells.str.contains(rf"^[+-]?[1-9]\d{{0,2}}({separator}\d{{3}})+([.,]\d*)?$")
+    grouped &= ~cells.str.contains(rf"{separator}(\d{{0,2}}|\d{{4,}})$")
+    return cells.str.replace_all(separator, "").zip_with(grouped, cells) if grouped.any() else cells
+
+
 @dataclass
 class Notation:
     """A file's decimal mark: `stated` by the user, or else the one that its numbers are first seen to use."""
@@ -88,12 +95,9 @@ class Block:
         cells, mark = self.cells[column], self.notation.mark
         if self.notation.stated:
             other = "," if mark == "." else "."
-            group = f"[{other} '’\u00a0\u202f]"
-            grouped = cells.str.contains(rf"^[+-]?[1-9]\d{{0,2}}({group}\d{{3}})+([{mark}]\d*)?$")
+            cells = _ungrouped(cells, f"[{other}]")
             cause = f"is not a number with the decimal mark {mark!r}"
-            self.refuse(~grouped & cells.str.contains(other, literal=True), column, cause)
-            if grouped.any():
-                cells = cells.str.replace_all(group, "").zip_with(grouped, cells)
+            self.refuse(cells.str.contains(other, literal=True), column, cause)
         return cells.str.replace(",", ".", literal=True) if mark == "," else cells
 
     def numbers(self, column: int) -> Array:
@@ -101,7 +105,12 @@ class Block:
         cells = self.decimals(column)
         values = cells.cast(pl.Float64, strict=False)
         if values.has_nulls():
-            cells = cells.str.to_lowercase().str.replace("−", "-", literal=True).replace(TRUTH)
+            cells = (
+                _ungrouped(cells, "[ '’\u00a0\u202f]")
+                .str.to_lowercase()
+                .str.replace("−", "-", literal=True)
+                .replace(TRUTH)
+            )
             values = cells.cast(pl.Float64, strict=False)
             self.refuse(values.is_null(), column, "is not a number")
         return values.to_numpy()
@@ -109,7 +118,7 @@ class Block:
     def amounts(self, column: int) -> Array:
         """Rewards or costs: finite and not negative."""
         values = self.numbers(column)
-        self.refuse(np.isnan(values), column, "is not a number (NaN)")
+        self.refuse(np.isnan(values), column, "is not a number")
         self.refuse(values < 0, column, "is negative")
         self.refuse(np.isinf(values), column, "is not finite")
         return values

@@ -13,6 +13,7 @@ import bwk_ref as bwk
 from bwk_ref.catalog import Entry
 from bwk_ref.contract import wants_full_feedback
 from bwk_ref.model import Array
+from proofs_check.report.intervals import Mean
 from proofs_check.report.model import Block, Cell, Number, Provenance, Report, Table, Text
 from proofs_check.tables.outcomes import Outcomes
 
@@ -29,10 +30,7 @@ class Rival:
     @property
     def margin(self) -> float | None:
         """Half of Student's 95% interval for the mean."""
-        from scipy.special import stdtrit
-
-        size = len(self.runs.totals)
-        return float(stdtrit(size - 1, 0.975)) * self.runs.standard_error if size > 1 else None
+        return Mean.of(self.runs.totals).cell().margin
 
     @property
     def feedback(self) -> str:

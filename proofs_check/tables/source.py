@@ -25,6 +25,7 @@ HEAD = 100
 MAX_COLUMNS = 20_000
 SEPARATORS = ",;\t|"
 MARKS = {"point": ".", "comma": ","}
+RESAVE = "Save it as CSV in UTF-8, or name its encoding, as in --encoding cp1252 or --encoding utf-16"
 Piece = tuple[int, str]
 """Whole lines, and the number of the first."""
 
@@ -87,6 +88,8 @@ class _Csv(Source):
             text += self._rest_of_quoted_cell(text)
         # A first row of our own fixes the width, with one more column to catch rows that are too long.
         width = len(self.columns) + 1
+        if text.count("\n") * width > 50 * BLOCK:
+            raise InputError(f"{self.path}, from line {first}: the rows are far shorter than the header")
         header = self.separator.join(map(str, range(width)))
         try:
             frame = pl.read_csv(
@@ -150,11 +153,11 @@ class _JsonLines(Source):
                 try:
                     record = self.decode(line)
                     if type(record) is not dict:
-                        raise ValueError("each line must be one object")
+                        raise ValueError("JSON Lines has one on each line")
                 except (ValueError, RecursionError) as error:
                     cause = getattr(error, "msg", error)
                     raise InputError(
-                        f"{self.path}, line {number}: {names.shown(line)} is not JSON Lines: {cause}"
+                        f"{self.path}, line {number}: {names.shown(line)} is not one JSON object: {cause}"
                     ) from error
                 lines.append(number)
                 records.append(record)
@@ -195,24 +198,23 @@ def _pieces(file: TextIO, path: str) -> Iterator[Piece]:
                 line += text.count("\n", 0, -1)
                 raise InputError(f"{path}, line {line} is longer than the limit of {BLOCK:,} characters")
             if "\0" in text:
-                raise UnicodeError("it holds NUL characters")
+                line += text.count("\n", 0, text.index("\0"))
+                raise InputError(f"{path}, line {line} holds a NUL character, so it is not text. {RESAVE}")
             yield line, text
             line += text.count("\n")
     except UnicodeError as error:
         where = ""
         if isinstance(error, UnicodeDecodeError):
             where = ", line " + str(line + error.object.count(b"\n", 0, error.start))
-        raise InputError(
-            f"{path}{where}: this is not text in the encoding {file.encoding.removesuffix('-sig')}. Save it "
-            "as CSV in UTF-8, or name its encoding, as in --encoding cp1252 or --encoding utf-16"
-        ) from error
+        encoding = file.encoding.removesuffix("-sig")
+        raise InputError(f"{path}{where}: this is not text in the encoding {encoding}. {RESAVE}") from error
 
 
 @contextlib.contextmanager
 def open_source(
     path: str, required: Sequence[str], encoding: str = "utf-8-sig", decimal: str | None = None
 ) -> Iterator[Source]:
-    """A file whose first character is "{" is JSON Lines. The `required` columns locate a CSV's header."""
+    """JSON Lines by the name or a leading "{", and else CSV, whose header the `required` columns locate."""
     try:
         file = open(path, encoding=encoding)  # noqa: SIM115
     except (OSError, LookupError) as error:
@@ -223,7 +225,7 @@ def open_source(
         if not text.strip():
             raise InputError(f"{path} is empty")
         source: _Csv | _JsonLines
-        if text.lstrip().startswith("{"):
+        if text.lstrip().startswith("{") or path.lower().endswith((".json", ".jsonl", ".ndjson")):
             source = _JsonLines(path, pieces, notation)
             source.find_header(text)
         else:
