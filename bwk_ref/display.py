@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 
 MAX_SHOWN = 8
 """Of more arms or resources than this, only the largest are shown."""
-PANEL = (6.4, 3.4)
-"""The inches of one plot and its legend."""
+WIDTH = 6.4
+"""Of a plot and its legend, in inches."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,11 @@ class Figure:
     ylabel: str
     series: Sequence[Series]
     categories: Sequence[str] = ()
+
+    @property
+    def height(self) -> float:
+        """In inches, with room for every label."""
+        return max(3.4, 1 + 0.24 * max(len(self.categories), len(self.series)))
 
 
 def printable(text: str) -> str:
@@ -154,7 +159,10 @@ def show(*figures: Figure) -> matplotlib.figure.Figure:
     """The plots one under another, as pyplot's current figure."""
     from matplotlib import pyplot
 
-    page = pyplot.figure(figsize=(PANEL[0], PANEL[1] * len(figures)), layout="constrained")
-    for figure, panel in zip(figures, page.subfigures(len(figures), squeeze=False).flat, strict=True):
-        draw(figure, panel)
+    heights = [figure.height for figure in figures]
+    with pyplot.rc_context({"text.usetex": False, "text.parse_math": True}):  # as _label assumes
+        page = pyplot.figure(figsize=(WIDTH, sum(heights)), layout="constrained")
+        panels = page.subfigures(len(figures), squeeze=False, height_ratios=heights)
+        for figure, panel in zip(figures, panels.flat, strict=True):
+            draw(figure, panel)
     return page

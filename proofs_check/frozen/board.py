@@ -147,8 +147,8 @@ def scoreboard(
     parallel = joblib.Parallel(workers, batch_size=1, max_nbytes=None)
     results = parallel(joblib.delayed(_play)(*job, replicas, seed) for job in jobs)
 
-    chosen = {"algorithms": (built_in, bwk.ALGORITHMS), "instances": (ids, SUITE)}
-    keywords = [f"{key}={found}" for key, (found, every) in chosen.items() if len(found) < len(every)]
+    chosen = {"algorithms": (built_in, len(bwk.ALGORITHMS)), "instances": (ids, len(SUITE))}
+    keywords = [f"{key}={found}" for key, (found, every) in chosen.items() if len(found) < every]
     call = f"proofs_check.scoreboard({', '.join([*own, *keywords, f'{replicas=}', f'{seed=}'])})"
     names = [*own, *built_in]
     board = Scoreboard(

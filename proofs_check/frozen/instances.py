@@ -46,9 +46,9 @@ def _drift() -> bwk.Adversarial:
     return bwk.Adversarial(rewards, np.tile([0.8, 0.8, 0.3], (T, 1)), T / 4)
 
 
-def _seasons() -> bwk.Adversarial:
+def _seasons(norm: float = np.inf) -> bwk.Adversarial:
     costs = [[[0.9, 0.1], [0.2, 0.4]], [[0.4, 0.2], [0.1, 0.9]]]
-    return instances.phases([T // 20] * 20, [[0.9, 0.3], [0.4, 0.8]] * 10, costs * 10, T / 4)
+    return instances.phases([T // 20] * 20, [[0.9, 0.3], [0.4, 0.8]] * 10, costs * 10, T / 4, norm=norm)
 
 
 SUITE: dict[str, Frozen] = {
@@ -113,6 +113,11 @@ SUITE: dict[str, Frozen] = {
     ),
     "adversarial.drift": Frozen("One arm fades as another grows", _drift),
     "adversarial.seasons": Frozen("Two arms and two resources trade places 19 times", _seasons),
+    "norm.stochastic": Frozen(
+        "A budget on the 2-norm of four resources, one for each arm",
+        lambda: bwk.Bernoulli([0.9, 0.8, 0.6, 0.4], np.eye(4), T / 4, T, norm=2),
+    ),
+    "norm.adversarial": Frozen("The seasons, with a budget on the 2-norm", lambda: _seasons(norm=2)),
 }
 
 

@@ -7,27 +7,38 @@ import os
 import re
 from pathlib import Path
 
+from bwk_ref.errors import InputError
 from proofs_check import files
 from proofs_check.report import page, plots, tables
 from proofs_check.report.model import Figure, Report, Table
 
 Where = str | os.PathLike[str] | None
+MARK = re.compile(rb"bwk-ref \d\S*, python \d")
+"""The provenance, which every file of ours carries."""
 
 
 def write(report: Report, html: Where = None, folder: Where = None) -> None:
     """The page goes to `html`. `folder` gets it as report.html, with NAME.pdf, NAME.tex and NAME.csv.
 
-    Everything is rendered before any file is replaced.
+    Everything is rendered before any file is replaced. In `folder`, only files that we wrote are replaced.
     """
     contents: dict[Path, str | bytes] = {}
     whole = page.render(report)
     if folder is not None:
         contents = {Path(folder, name): content for name, content in _parts(report).items()}
         contents[Path(folder, "report.html")] = whole
+        if foreign := [path for path in contents if path.exists() and not _ours(path)]:
+            raise InputError(
+                f"{foreign[0]} is in the way, and bwk-ref did not write it; choose another folder"
+            )
     if html is not None:
         contents[Path(html)] = whole
     for path, content in contents.items():
         files.write(path, content)
+
+
+def _ours(path: Path) -> bool:
+    return path.is_file() and os.access(path, os.R_OK) and bool(MARK.search(path.read_bytes()))
 
 
 def _parts(report: Report) -> dict[str, str | bytes]:

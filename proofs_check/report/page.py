@@ -27,7 +27,7 @@ body.bwk { max-width: 72em; margin: auto; }
 .bwk th { border-bottom-color: #555; vertical-align: bottom; }
 .bwk .number { text-align: right; }
 .bwk td.number { white-space: nowrap; }
-.bwk .plot { width: 35em; max-width: 100%; vertical-align: top; }
+.bwk .plot { width: 35em; max-width: 100%; margin: 0.4em 0; vertical-align: top; }
 .bwk .formula { border-left: 3px solid #ccc; padding-left: 1em; margin: 1.5em 0 0.5em; }
 .bwk .formula p { margin: 0.3em 0; }
 .bwk .outcome { padding: 0.05em 0.5em; border-radius: 0.3em; background: #fdeec0; color: #634300; }
@@ -87,7 +87,7 @@ def typeset(latex: str) -> bytes | None:
             mathtext.math_to_image(f"${' '.join(latex.split())}$", file, font, format="svg")
         except (ValueError, RecursionError):
             return None
-    return file.getvalue()
+    return re.sub(rb"(?s)<metadata>.*</metadata>", b"", file.getvalue())  # which holds the date
 
 
 def _formula(formula: Formula) -> str:

@@ -17,17 +17,15 @@ STYLE = {"pdf.fonttype": 42, "svg.hashsalt": "bwk-ref", "svg.fonttype": "none"}
 
 
 def render(figure: Figure, kind: Literal["pdf", "svg"], provenance: Provenance | None = None) -> bytes:
-    record = provenance.record() if provenance else None
-    metadata = {
-        "pdf": {"CreationDate": None, "Subject": record},
-        "svg": {"Date": None, "Description": record},
-    }
-    rows = max(len(figure.categories), len(figure.series))
-    file, size = io.BytesIO(), (display.PANEL[0], max(display.PANEL[1], 1 + 0.2 * rows))
+    date, notes = ("CreationDate", "Subject") if kind == "pdf" else ("Date", "Description")
+    metadata: dict[str, str | None] = {date: None}
+    if provenance:
+        metadata |= {"Creator": str(provenance), notes: provenance.record()}
+    file = io.BytesIO()
     with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
         if kind == "svg":
             warnings.filterwarnings("ignore", "Glyph .* missing from")
-        page = matplotlib.figure.Figure(size, layout="constrained")
+        page = matplotlib.figure.Figure((display.WIDTH, figure.height), layout="constrained")
         display.draw(figure, page)
-        page.savefig(file, format=kind, metadata=metadata[kind])
+        page.savefig(file, format=kind, metadata=metadata)
     return file.getvalue()

@@ -73,7 +73,8 @@ def _field(value: str | float | None) -> str | float:
 def spreadsheet(table: Table, provenance: Provenance) -> bytes:
     """A plain rectangle, whose last column is the provenance."""
     head, *body = table.plain()
-    rows = [[*head, "provenance"], *([*row, provenance.record()] for row in body)]
+    record = provenance.record()
+    rows = [[*head, "provenance" if body else record], *([*row, record] for row in body)]
     text = io.StringIO()
     csv.writer(text).writerows(map(_field, row) for row in rows)
     return text.getvalue().encode("utf-8-sig")  # without the mark, Excel garbles Greek letters

@@ -43,8 +43,8 @@ def _reward(policy: bwk.PolicyFactory, sequence: bwk.Adversarial, rng: Sequence[
 def figure(shares: Array, horizon: int) -> Figure:
     right, wrong = shares.mean(axis=-1)
     drawn = frontier_figure(RHO, {name: (wrong[a], right[a]) for a, name in enumerate(ALGORITHMS)})
-    c = np.array([RHO - EPSILON, 1])
-    limit = Series("no algorithm beats this here", 1 - (1 - EPSILON) * c, c, style="bound")
+    c = np.array([min(right.min(), RHO), 1])
+    limit = Series("the limit on these sequences", 1 - (1 - EPSILON) * c, c, style="bound")
     title = f"{drawn.title}, T = {horizon:,}"
     return replace(drawn, name=f"frontier-{horizon}", title=title, series=[*drawn.series, limit])
 

@@ -10,7 +10,7 @@ import bwk_ref as bwk
 from proofs_check.report.intervals import Mean
 from proofs_check.report.model import Block, Cell, Figure, Heading, Number, Series, Table, Text
 from proofs_check.reproduction.experiment import Measurements, Setting
-from proofs_check.reproduction.published import MU, OPTIMUM, RUNS, TABLE, Feedback, Row
+from proofs_check.reproduction.published import MU, OPTIMUM, RUNS, TABLE, B, Feedback, Row
 from proofs_check.reproduction.rules import AuthorsSettings, RepositoryRules
 
 DEFAULT: dict[Feedback, bwk.PolicyFactory] = {
@@ -19,21 +19,21 @@ DEFAULT: dict[Feedback, bwk.PolicyFactory] = {
 }
 STEPS: dict[Feedback, dict[str, bwk.PolicyFactory]] = {
     "full": {
-        "the repository's rules": RepositoryRules("full"),
-        "  with the textbook price step": RepositoryRules("full", price=False),
-        "  with the textbook Hedge": RepositoryRules("full", primal=False),
+        "their rules": RepositoryRules("full"),
+        "their rules, but the textbook price step": RepositoryRules("full", price=False),
+        "their rules, but the textbook Hedge": RepositoryRules("full", primal=False),
         "bwk-ref, authors' settings": AuthorsSettings("full"),
-        "  with the price starting at 0": AuthorsSettings("full", 0),
+        "bwk-ref, but the price starts at 0": AuthorsSettings("full", 0),
         "bwk-ref, Hedge and Hedge": DEFAULT["full"],
         "bwk-ref, AdaHedge and gradient descent": bwk.LagrangeBwK(bwk.AdaHedge(), bwk.GradientDescent()),
     },
     "bandit": {
-        "the repository's rules": RepositoryRules("bandit"),
-        "  with the textbook price step": RepositoryRules("bandit", price=False),
-        "  with the textbook Exp3": RepositoryRules("bandit", primal=False),
-        "  with a share paced at B_W/T": RepositoryRules("bandit", pace=False),
+        "their rules": RepositoryRules("bandit"),
+        "their rules, but the textbook price step": RepositoryRules("bandit", price=False),
+        "their rules, but the textbook Exp3": RepositoryRules("bandit", primal=False),
+        "their rules, but a share paced at B_W/T": RepositoryRules("bandit", pace=False),
         "bwk-ref, authors' settings": AuthorsSettings("bandit"),
-        "  with the price starting at 0": AuthorsSettings("bandit", 0),
+        "bwk-ref, but the price starts at 0": AuthorsSettings("bandit", 0),
         "bwk-ref, Exp3.P and Hedge": DEFAULT["bandit"],
         "bwk-ref, Tsallis-INF and gradient descent": bwk.LagrangeBwK(bwk.TsallisINF(), bwk.GradientDescent()),
     },
@@ -99,8 +99,9 @@ def _side_by_side(found: Measurements) -> Iterator[Block]:
     yield Text(
         "Their rules: the update rules of the authors' repository, rewritten from their formulas. Agree: "
         "the 95% interval of the difference from the published figure contains 0, as it should about 19 "
-        "times in 20. bwk-ref: the algorithms as printed, with the authors' settings (the price starts at "
-        "5, steps are 1/√T). Change: bwk-ref against the published figure."
+        "times in 20; the rows share their draws, so they err together. bwk-ref: the algorithms as printed, "
+        "with the authors' settings (the price starts at 5, steps are 1/√T). Change: bwk-ref against the "
+        "published figure."
     )
     ways = {"published": [_published(row) for row in TABLE]}
     ways |= {
@@ -154,6 +155,11 @@ def _explained(found: Measurements) -> Iterator[Block]:
         f"{bwk.lp_bound(bwk.instances.lognormal()).prices[0]:.2f}, and only {spent:,.0f} of the budget is "
         f"spent. Started at 0, the same algorithm earns {earns('full', AuthorsSettings('full', 0))} with no "
         "prediction."
+    )
+    spent = found.spent[Setting("full", RepositoryRules("full"))].mean()
+    yield Text(
+        "Under full feedback the repository does not charge the worst-case policy's share. The runs here do. "
+        f"That hardly matters, since the policy spends only {spent / B:.0%} of its budget."
     )
     yield _steps(found, "bandit")
     theirs, textbook = (

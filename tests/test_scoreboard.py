@@ -1,0 +1,141 @@
+"""The frozen suite and the scoreboard."""
+
+import json
+
+import joblib
+import numpy as np
+import pytest
+
+import bwk_ref as bwk
+from proofs_check.cli import main
+from proofs_check.frozen.board import rng_of, scoreboard
+from proofs_check.frozen.instances import SUITE
+
+SMALL = {"algorithms": ["lagrange", "fixed"], "instances": ["stochastic.thrift", "*.cliff"], "replicas": 2}
+POLICY = """
+class First:
+    def __init__(self, problem, rng): pass
+    def act(self): return 0
+    def observe(self, arm, reward, cost): pass
+
+class Broken(First):
+    def act(self): return 99
+
+lagrange = First
+"""
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "mine.py").write_text(POLICY)
+    return tmp_path
+
+
+def command(*words):
+    return main(["scoreboard", "--workers", "1", "--replicas", "2", "--algorithm", "ucb1", "fixed", *words])
+
+
+def test_the_suite_is_what_its_ids_say():
+    assert len(SUITE) == 20
+    for id, frozen in SUITE.items():
+        kind = {"stochastic": bwk.Stochastic, "adversarial": bwk.Adversarial}[id.partition(".")[0]]
+        assert isinstance(frozen.build(), kind)
+
+
+def test_a_users_policy_meets_the_same_outcomes():
+    board = scoreboard({"twin": bwk.LagrangeBwK()}, workers=1, **SMALL)
+    assert board.shares("twin").tolist() == board.shares("lagrange").tolist()
+    id = "stochastic.thrift"
+    alone = bwk.simulate(bwk.LagrangeBwK(), SUITE[id].build(), 2, rng_of(id, 0), workers=1)
+    assert board.shares("twin", id) == pytest.approx(alone.totals / 10_000)
+
+
+def test_a_number_depends_on_the_seed_and_not_on_the_workers_or_the_selection():
+    def share(**changes):
+        return scoreboard(**{**SMALL, **changes}).shares("lagrange", "stochastic.thrift").tolist()
+
+    expected = share(workers=1)
+    assert share(workers=2) == expected
+    assert share(workers=1, algorithms="lagrange", instances="stochastic.thrift") == expected
+    assert share(workers=1, seed=1) != expected
+
+
+def test_an_active_joblib_configuration_is_honoured():
+    built = []  # only threads share this list
+
+    def policy(problem, rng):
+        built.append(problem)
+        return bwk.BudgetBlind()(problem, rng)
+
+    with joblib.parallel_config(backend="threading", n_jobs=2):
+        scoreboard(policy, algorithms=[], instances="adversarial", replicas=1)
+    assert len(built) >= 8
+
+
+def test_a_declined_instance_is_not_applicable_and_spoils_no_mean():
+    def picky(problem, rng):
+        if problem.n_resources > 1:
+            raise bwk.InputError("one resource only")
+        return bwk.BudgetBlind()(problem, rng)
+
+    board = scoreboard(picky, algorithms="fixed", instances=["*.thrift", "*.disjoint", "*.cliff"], workers=1)
+    assert board.refusals["picky"] == {"stochastic.disjoint": "one resource only"}
+    assert np.isnan(board.shares("picky", "stochastic")).all()
+    assert board.report().blocks[0].rows[0][:3] == ["picky", "bandit", "n/a"]
+    for text in (repr(board), board._repr_html_()):
+        assert "fixed †" in text
+        assert "one resource only" in text
+    with pytest.raises(bwk.InputError, match="declines every instance"):
+        scoreboard(picky, algorithms=[], instances="*.disjoint", workers=1)
+
+
+def test_a_rival_has_no_advice_and_no_more_feedback():
+    rivals = ["lagrange", "lagrange-full", "fixed"]
+    own = {"b": bwk.BudgetBlind(), "f": bwk.LagrangeBwK(bwk.AdaHedge())}
+    board = scoreboard(own, algorithms=rivals, instances="stochastic.thrift", replicas=2, workers=1)
+    chosen = {
+        b.name: b.rows[0][2] for b in board.report().blocks if getattr(b, "name", "").startswith("versus")
+    }
+    assert chosen == {"versus-b": "lagrange", "versus-f": "lagrange-full"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"instances": "nope"}, "there is no instance 'nope'"),
+        ({"algorithms": "nope"}, "there is no algorithm 'nope'"),
+        ({"algorithms": []}, "at least one"),
+        ({"replicas": 0}, "replicas"),
+        ({"seed": -1}, "seed"),
+        ({"workers": 0}, "workers"),
+        ({"policies": {"ucb1": bwk.BudgetBlind()}}, "name of a built-in"),
+        ({"policies": bwk.LagrangeBwK}, "pass a configuration"),
+        ({"policies": 3}, "must be a callable"),
+    ],
+)
+def test_bad_arguments_are_named(arguments, message):
+    with pytest.raises(bwk.InputError, match=message):
+        scoreboard(**arguments)
+
+
+def test_one_command_takes_a_policy_to_a_figure_and_a_latex_table(folder, capsys):
+    policies = ["--policy", "mine.py:First", "mine.py:lagrange"]
+    assert command(*policies, "--instance", "adversarial.spend-late", "--out", "out", "--json", "s.json") == 0
+    assert "First & bandit & 0.667" in (folder / "out/scoreboard.tex").read_text("utf-8")
+    assert (folder / "out/scoreboard.pdf").read_bytes().startswith(b"%PDF")
+    assert (folder / "out/adversarial-spend-late-regret.pdf").exists()
+    data = json.loads((folder / "s.json").read_text("utf-8"))
+    assert data["algorithms"]["First"]["rewards"] == {"adversarial.spend-late": [5000, 5000]}
+    assert [name for name, entry in data["algorithms"].items() if entry["advised"]] == ["fixed"]
+    assert "mine.py:lagrange" in capsys.readouterr().out
+
+
+def test_a_broken_policy_is_named_with_its_instance(folder, capsys):
+    assert command("--policy", "mine.py:Broken", "--instance", "*.cliff") == 1
+    assert "Broken, on adversarial.cliff: in round 1" in capsys.readouterr().err
+
+
+def test_the_listing_names_everything(capsys):
+    assert main(["scoreboard", "--list"]) == 0
+    assert {*SUITE, *bwk.ALGORITHMS} <= set(capsys.readouterr().out.split())
