@@ -23,23 +23,24 @@ class Account:
 
     spent: Array
     lost: Array  # what the last addition to `spent` rounded away (Kahan summation)
-    reserve: Array  # s times the largest cost
+    limit: Array  # the ceiling less the reserve
     ceiling: float
     norm: float
     open: bool = True
 
     def charge(self, cost: Array) -> None:
-        spent, lost, load = self.spent, self.lost, 0.0
+        spent, lost, limit = self.spent, self.lost, self.limit
         for j in range(len(cost)):
             before, step = spent[j], cost[j] - lost[j]
             spent[j] = after = before + step
             lost[j] = (after - before) - step
-            used = (after + self.reserve[j]) / self.ceiling
-            if self.norm < math.inf:
-                load += math.pow(min(used, 1.0), self.norm)
-            elif used > load:
-                load = used
-        self.open = load < 1
+            if after >= limit[j]:
+                self.open = False
+        if self.norm < math.inf and self.open:
+            load = 0.0
+            for j in range(len(cost)):
+                load += math.pow(1 - (limit[j] - spent[j]) / self.ceiling, self.norm)
+            self.open = load < 1
 
 
 def reserve(problem: Problem) -> Array:
@@ -51,7 +52,6 @@ def open_account(problem: Problem) -> Account:
     """An account of `problem.budget`, under the problem's stopping rule."""
     d, strict = problem.n_resources, problem.stop == "strict"
     ceiling = problem.budget * (1 + ROUND_OFF if strict else 1 - ROUND_OFF)
-    account = Account(np.zeros(d), np.zeros(d), reserve(problem), ceiling, problem.norm, open=False)
-    if ceiling > 0:
-        account.charge(np.zeros(d))
+    account = Account(np.zeros(d), np.zeros(d), ceiling - reserve(problem), ceiling, problem.norm)
+    account.charge(np.zeros(d))
     return account

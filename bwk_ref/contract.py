@@ -18,16 +18,20 @@ TOLERANCE = 1e-6
 
 def is_distribution(p: Array, n: int) -> bool:
     """Whether `p` has n entries, none negative or NaN, that sum to 1."""
-    return bool(len(p) == n and abs(sum(p) - 1) <= TOLERANCE and min(p) >= -TOLERANCE)
+    valid: bool = len(p) == n and abs(sum(p) - 1) <= TOLERANCE and min(p) >= -TOLERANCE
+    return valid
 
 
 def checked(action: Any, n: int) -> Action:
     """`action` as an arm or as probabilities, or a PolicyError that says why it is neither."""
     try:
-        plain = action.tolist() if hasattr(action, "tolist") else action  # Python numbers are faster here
+        plain: Any = (
+            action.tolist() if hasattr(action, "tolist") else action
+        )  # Python numbers are faster here
+        valid: Array = plain
         if isinstance(plain, (list, tuple)):
-            if is_distribution(cast("Array", plain), n):
-                return cast("Array", plain)
+            if is_distribution(valid, n):
+                return valid
             raise PolicyError(
                 f"act() returned {reprlib.repr(plain)}, which is not a distribution over {n} choices: "
                 f"it has {len(plain)} entries, the least is {min(plain, default=0):.6g} "

@@ -43,7 +43,8 @@ class Loop:
         for t in range(len(rows)):
             if ledger.enforce and not account.open:
                 return t
-            reward, cost = rewards[rows[t]], costs[rows[t]]
+            row = rows[t]
+            reward, cost = rewards[row], costs[row]
             arms[t] = arm = pick(policy.act(), draws[t])
             policy.observe_all(arm, reward, cost)
             account.charge(cost[arm])

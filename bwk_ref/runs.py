@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from bwk_ref.model import Indices, PolicyFactory
 from bwk_ref.results import Trace
 from bwk_ref.seeds import RngLike, Seed
 
+MAX_TRACE = 10**9
 PREFIX = 2_000
 """A user's class, compiled on request, must match the interpreter on this many rounds."""
 
@@ -46,6 +48,8 @@ def run(
     (3.0, [0, 0, 0, 1, 1])
     """
     check_arguments(policy, instance)
+    if instance.horizon > MAX_TRACE:
+        raise InputError(f"run keeps every arm, for up to {MAX_TRACE:,} rounds; use simulate for more")
     seed = Seed.of(rng)
     arms = np.empty(instance.horizon, np.min_scalar_type(instance.problem.n_arms))
     ledger = play(policy, instance, seed, engine, enforce=enforce, arms=arms)
@@ -78,10 +82,13 @@ def play(
     enforce: bool = True,
     marks: Indices | None = None,
     arms: NDArray[np.unsignedinteger] | None = None,
-    limit: int | None = None,
+    wanted: Callable[[int], int | None] = lambda done: None,
     replicas: int = 1,
 ) -> Ledger:
-    """The ledger of one run, in the model's units. `limit` ends it early; `replicas` informs "auto"."""
+    """The ledger of one run, in the model's units.
+
+    `wanted(done)` may limit how many more rounds are played. `replicas` tells "auto" how much work is coming.
+    """
     problem = instance.problem
     marks = np.array([problem.horizon + 1]) if marks is None else np.append(marks, problem.horizon + 1)
     ledger = Ledger(open_account(problem), enforce, marks, np.zeros((len(marks), 1 + problem.n_resources)))
@@ -91,16 +98,16 @@ def play(
         return ledger  # no round can be played, and the policy is never built
 
     loop = Loop(contract.with_feedback(_built(policy, instance, seed)), ledger)
-    if engine == "numba" and limit is None and seed.replica == 0 and not all_ours(loop):
+    if engine == "numba" and wanted(0) is None and seed.replica == 0 and not all_ours(loop):
         _compare_engines(policy, instance, seed, enforce)
         loop = Loop(
             contract.with_feedback(_built(policy, instance, seed)), ledger
         )  # last, for those who tap it
     driver, sampling, done = Driver(loop, engine, problem.horizon * replicas), seed.stream("sampling"), 0
     for rewards, costs, rows in instance.chunks(seed.stream("outcomes")):
-        wanted = rows if limit is None else rows[: limit - done]
+        asked = rows[: wanted(done)]
         try:
-            played = driver.play(rewards, costs, wanted, sampling.random(len(wanted)))
+            played = driver.play(rewards, costs, asked, sampling.random(len(asked)))
         except (Exception, SystemExit) as error:
             driver.close()
             raise _blame(error, f"in round {ledger.rounds + 1}") from error
@@ -131,8 +138,9 @@ def _blame(error: BaseException, when: str) -> PolicyError:
 
 def _compare_engines(policy: PolicyFactory, instance: Instance, seed: Seed, enforce: bool) -> None:
     arms = np.zeros((2, PREFIX), np.uint32)
-    play(policy, instance, seed, "python", enforce=enforce, arms=arms[0], limit=PREFIX)
-    play(policy, instance, seed, "numba", enforce=enforce, arms=arms[1], limit=PREFIX)
+    engines: tuple[Engine, ...] = ("python", "numba")
+    for row, engine in zip(arms, engines, strict=True):
+        play(policy, instance, seed, engine, enforce=enforce, arms=row, wanted=lambda done: PREFIX - done)
     if (differs := arms[0] != arms[1]).any():
         raise InputError(
             f"compiled, this policy plays differently from round {differs.argmax() + 1}. Start every float "

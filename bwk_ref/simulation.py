@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from bwk_ref import results, validation
+from bwk_ref.engine import parallel
 from bwk_ref.engine.driver import Engine
-from bwk_ref.errors import InputError
 from bwk_ref.instances import Instance
 from bwk_ref.model import Array, Indices, PolicyFactory
 from bwk_ref.results import Curve, Simulation
@@ -48,17 +48,20 @@ def simulate(
         workers: how many at once. By default all cores if the job is large enough to gain, or whatever
             `joblib.parallel_config` has chosen, such as a Dask cluster. The result is the same.
     """
+    import joblib
+
     replicas, seed = validation.count(replicas, "replicas", MAX_REPLICAS), Seed.of(rng)
-    if workers is not None and workers != -1:
-        validation.count(workers, "workers", 100_000)
     first = instance(seed.stream("instance")) if callable(instance) else instance
     check_arguments(policy, first)
     marks, size = results.checkpoints(points, first.horizon), math.ceil(replicas / MAX_BLOCKS)
-    jobs = [
-        (policy, instance, seed.entropy, range(start, min(start + size, replicas)), marks, engine, replicas)
-        for start in range(0, replicas, size)
-    ]
-    blocks = list(_spread(jobs, workers, _plan(policy, first, replicas, engine)))
+    job = _Job(policy, instance, seed.entropy, replicas, marks, engine)
+    ranges = [range(start, min(start + size, replicas)) for start in range(0, replicas, size)]
+    prefer, worthwhile = _plan(policy, first, replicas, engine)
+    pool = joblib.Parallel(parallel.n_jobs(workers, len(ranges) if worthwhile else 1), prefer=prefer)
+    try:
+        blocks: list[_Block] = pool(joblib.delayed(job.play_block)(block) for block in ranges)
+    finally:
+        job.abandoned = True
     mean = sum((block.history for block in blocks[1:]), blocks[0].history) / replicas
     return Simulation(
         first,
@@ -69,28 +72,42 @@ def simulate(
     )
 
 
-def _play_block(
-    policy: PolicyFactory,
-    source: Any,
-    entropy: int,
-    replicas: range,
-    marks: Indices,
-    engine: Engine,
-    total: int,
-) -> _Block:
-    spent: list[Array] = []
-    totals, rounds, history = [], [], np.zeros(())
-    for replica in replicas:
-        seed = Seed(entropy, replica)
-        instance = source(seed.stream("instance")) if callable(source) else source
-        ledger = play(policy, instance, seed, engine, marks=marks, replicas=total)
-        if spent and len(ledger.account.spent) != len(spent[0]):
-            raise InputError(f"the instance of replica {replica} has another number of resources")
-        totals.append(ledger.reward * instance.max_reward)
-        spent.append(instance.spent_in_user_units(ledger.account.spent))
-        rounds.append(ledger.rounds)
-        history = history + ledger.history[:-1] * (instance.max_reward, *instance.cost_unit)
-    return _Block(np.array(totals, np.float64), np.array(spent), np.array(rounds), history)
+@dataclasses.dataclass
+class _Job:
+    """It travels whole with each block, so a cluster that loses a worker loses nothing."""
+
+    policy: PolicyFactory
+    source: Instance | Callable[[np.random.Generator], Instance]
+    entropy: int
+    replicas: int
+    marks: Indices
+    engine: Engine
+    abandoned: bool = False  # after Ctrl-C or an error, this stops the threads, which cannot be killed
+
+    def play_block(self, replicas: range) -> _Block:
+        totals, spent, rounds, history = [], [], [], np.zeros(())
+        for replica in replicas:
+            seed = Seed(self.entropy, replica)
+            instance = self.source(seed.stream("instance")) if callable(self.source) else self.source
+            ledger = play(
+                self.policy,
+                instance,
+                seed,
+                self.engine,
+                marks=self.marks,
+                replicas=self.replicas,
+                wanted=self.wanted,
+            )
+            totals.append(ledger.reward * instance.max_reward)
+            spent.append(instance.spent_in_user_units(ledger.account.spent))
+            rounds.append(ledger.rounds)
+            history = history + ledger.history[:-1] * (instance.max_reward, *instance.cost_unit)
+            if self.abandoned:
+                break
+        return _Block(np.array(totals, np.float64), np.array(spent), np.array(rounds), history)
+
+    def wanted(self, done: int) -> int | None:
+        return 0 if self.abandoned else None
 
 
 def _built_in(config: Any) -> bool:
@@ -110,16 +127,3 @@ def _plan(policy: PolicyFactory, instance: Instance, replicas: int, engine: Engi
     if compiled > 2e-3:
         return "threads", replicas * compiled > 0.02
     return "processes", replicas * (compiled + 100e-6) > 1.5
-
-
-def _spread(jobs: list[tuple[Any, ...]], workers: int | None, plan: tuple[str, bool]) -> Iterable[_Block]:
-    import joblib
-
-    prefer, worthwhile = plan
-    _, configured = joblib.parallel.get_active_backend()
-    if workers is None and configured is None:
-        workers = -1 if worthwhile and len(jobs) > 1 else 1
-    blocks: Iterable[_Block] = joblib.Parallel(workers, prefer=prefer)(
-        joblib.delayed(_play_block)(*job) for job in jobs
-    )
-    return blocks

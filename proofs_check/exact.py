@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterable
 from fractions import Fraction
 from typing import Any
 
@@ -20,7 +20,7 @@ def rationals(values: Any) -> Any:
     return np.vectorize(Fraction, otypes=[object])(np.asarray(values, float))
 
 
-def may_play(spent: Sequence[Fraction], budget: Sequence[Fraction], stop: str) -> bool:
+def may_play(spent: Iterable[Any], budget: Iterable[Any], stop: str) -> bool:
     return all(s <= b - 1 if stop == "strict" else s < b for s, b in zip(spent, budget, strict=True))
 
 
@@ -57,7 +57,7 @@ def certified(found: Optimum, rewards: Any, costs: Any, limits: Any) -> Fraction
 
 
 def maximum(objective: Any, rows: Any, limits: Any) -> Fraction:
-    """max { objective·x : rows @ x ≤ limits, x ≥ 0 } for limits ≥ 0, by the simplex method and Bland's rule."""
+    """max { objective·x : rows @ x ≤ limits, x ≥ 0 } for limits ≥ 0, by simplex with Bland's rule."""
     m, n = len(rows), len(objective)
     top = np.column_stack([rows, np.eye(m, dtype=int).astype(object), limits])
     tableau = np.vstack([top, [*(-v for v in objective), *[0] * (m + 1)]]) * Fraction(1)

@@ -1,4 +1,4 @@
-"""Near misses, for negative controls. Each changes a number in a right part, so it compiles to the same code."""
+"""Near misses, for negative controls. Each changes a number in a right part, so it needs no new compile."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Hypothesis strategies for instances, as plain data. Outcomes are multiples of 1/4, which floats hold exactly."""
+"""Hypothesis strategies for instances, as plain data. Outcomes are quarters, which floats hold exactly."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ def _lists(element: SearchStrategy[Any], *shape: int) -> SearchStrategy[Any]:
 
 
 @st.composite
-def tables(draw: st.DrawFn, rows: int, arms: int, resources: int, **others: SearchStrategy[Any]) -> Case:
+def tables(draw: st.DrawFn, /, rows: int, arms: int, resources: int, **others: SearchStrategy[Any]) -> Case:
     """`rewards`, `costs` and `rho` (one for each resource), of at most these sizes, and the other keys."""
     size, k, d = (draw(st.integers(1, most)) for most in (rows, arms, resources))
     rho = _lists(st.sampled_from([0.5, 0.25, 0.75, 1.0, 0.125, 1.25]), d)

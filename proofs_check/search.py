@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import tempfile
+import threading
 from collections.abc import Callable, Iterator
 from unittest import mock
 
@@ -18,6 +19,7 @@ from proofs_check.verdict import Witness
 
 Failure = tuple[Witness, float]
 MAX_SHRINK_CALLS = 300
+_lock = threading.RLock()  # the patches below are global, and a Dask worker has several threads
 
 
 class _Failed(Exception):
@@ -31,6 +33,7 @@ def _isolated() -> Iterator[None]:
     The first would make a seed's result depend on the worker, and has no public switch.
     """
     with (
+        _lock,
         tempfile.TemporaryDirectory() as home,
         mock.patch.object(configuration, "__hypothesis_home_directory", None),
         mock.patch.object(providers.HypothesisProvider, "_local_constants", Constants()),

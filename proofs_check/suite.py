@@ -10,6 +10,7 @@ from typing import get_args
 
 import joblib
 
+from bwk_ref.engine import parallel
 from bwk_ref.errors import InputError
 from proofs_check.claim import Claim, Profile
 from proofs_check.falsifier import falsify, falsify_control
@@ -74,11 +75,11 @@ def verify(
     results = {c.id: Result.of(c, "skipped", detail=skipped[c.id]) for c in claims if c.id in skipped}
     pending = [claim for claim in claims if claim.id not in skipped]
 
-    if workers is None and joblib.parallel.get_active_backend()[1] is None:
-        workers = max(1, min(joblib.cpu_count(), len(pending)))
     check = joblib.delayed(falsify_control if controls else falsify)
-    parallel = joblib.Parallel(workers, return_as="generator_unordered", batch_size=1)
-    for result in parallel(check(claim, seed, profile) for claim in pending):
+    pool = joblib.Parallel(
+        parallel.n_jobs(workers, len(pending)), return_as="generator_unordered", batch_size=1
+    )
+    for result in pool(check(claim, seed, profile) for claim in pending):
         results[result.id] = (
             expecting_failure(result, expected[result.id]) if result.id in expected else result
         )

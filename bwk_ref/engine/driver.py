@@ -18,7 +18,7 @@ Engine: TypeAlias = Literal["auto", "python", "numba"]
 
 LOAD_SECONDS = 0.3
 """About what it costs to import Numba and load a cached kernel."""
-PROBE_ROUNDS = 8
+FIRST_PROBE = 8
 
 _kernels: dict[Shape, Callable[..., int]] = {}
 _interpreted_seconds: dict[Shape, float] = {}
@@ -36,38 +36,44 @@ class Driver:
             raise InputError(f"engine must be 'auto', 'python' or 'numba', not {engine!r}")
         self.loop, self.rounds = loop, rounds
         self.kernel: Callable[..., int] | None = None
-        self.undecided = False
+        self.probe = 0  # while it is open whether to compile, the rounds to time next
         if engine == "numba" or (engine == "auto" and all_ours(loop)):
             self.layout = Layout(loop)
             self.kernel = _kernels.get(self.layout.shape)
             if self.kernel is None and engine == "numba":
                 self._compile()
-            self.undecided = self.kernel is None and self.layout.shape.ours
+            if self.kernel is None and self.layout.shape.ours:
+                self.probe = FIRST_PROBE
 
     def _compile(self) -> None:
         from bwk_ref.engine import compiler
 
-        self.kernel = compiler.kernel(self.layout.shape)
+        self.kernel, self.probe = compiler.kernel(self.layout.shape), 0
         if self.layout.shape.ours:
             _kernels[self.layout.shape] = self.kernel
 
     def play(self, rewards: Array, costs: Array, rows: Indices, draws: Array) -> Indices:
         """The arms played on these rounds: fewer than `rows` if the run has stopped."""
         arms, done = np.empty(len(rows), np.int64), 0
-        if self.undecided:
-            self.undecided, shape, began = False, self.layout.shape, time.thread_time()
-            done = self.loop.play(rewards, costs, rows[:PROBE_ROUNDS], draws, arms)
-            expected = (time.thread_time() - began) / max(done, 1) * self.rounds
-            _interpreted_seconds[shape] = _interpreted_seconds.get(shape, 0.0) + expected
-            if _interpreted_seconds[shape] > LOAD_SECONDS:
-                self.layout = Layout(self.loop)
-                self._compile()
-            rows, draws = rows[done:], draws[done:]
-        if self.kernel is not None:
-            done += self.kernel(self.layout.address, rewards, costs, rows, draws, arms[done:])
-        else:
-            done += self.loop.play(rewards, costs, rows.tolist(), draws.tolist(), arms[done:])
+        while done < len(rows):
+            part = slice(done, min(done + self.probe, len(rows)) if self.probe else len(rows))
+            began = time.perf_counter()
+            if self.kernel is not None:
+                done += self.kernel(self.layout.address, rewards, costs, rows[part], draws[part], arms[part])
+            else:
+                done += self.loop.play(rewards, costs, rows[part].tolist(), draws[part].tolist(), arms[part])
+            if done < part.stop:
+                break
+            if self.probe:
+                self._decide(time.perf_counter() - began, done - part.start)
         return arms[:done]
+
+    def _decide(self, seconds: float, rounds: int) -> None:
+        shape, self.rounds, self.probe = self.layout.shape, self.rounds - rounds, min(2 * self.probe, 4096)
+        _interpreted_seconds[shape] = _interpreted_seconds.get(shape, 0.0) + seconds
+        if _interpreted_seconds[shape] + seconds / rounds * self.rounds > LOAD_SECONDS:
+            self.layout = Layout(self.loop)
+            self._compile()
 
     def close(self) -> None:
         """Bring the Python objects up to date."""

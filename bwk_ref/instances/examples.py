@@ -52,7 +52,8 @@ def lognormal(budget: float = 5_000, horizon: int = 50_000, **options: Unpack[Op
 
 
 def _lognormal_rounds(rng: np.random.Generator, size: int) -> tuple[Array, Array]:
-    rewards, costs = (np.minimum(rng.lognormal(mu, SIGMA, (size, len(mu))), CAP) / CAP for mu in LOG_MEANS)
+    logs = SIGMA * rng.standard_normal((2, len(LOG_MEANS[0]), size)) + np.array(LOG_MEANS)[:, :, None]
+    rewards, costs = np.minimum(np.exp(logs, out=logs), CAP, out=logs).transpose(0, 2, 1) / CAP
     return rewards, costs
 
 

@@ -55,7 +55,8 @@ class Stochastic(Instance):
             if cdf is None:
                 rows = rng.integers(len(self._rewards), size=end - start)
             else:
-                rows = np.searchsorted(cdf, rng.random(end - start) * cdf[-1], side="right")
+                draws = np.sort(rng.random(end - start)) * cdf[-1]  # sorted keys are found much faster
+                rows = rng.permutation(np.searchsorted(cdf, draws, side="right"))
             yield Chunk(self._rewards, self._costs, rows)
 
     def draw(self, rng: RngLike | Seed = None) -> Adversarial:

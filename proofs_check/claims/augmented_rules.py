@@ -99,7 +99,7 @@ def _uncharged(variant: Variant, *args: Any, **options: Any) -> Any:
     """The prediction's account is charged as if the budget were twice as large."""
 
     def roomier(account: Any) -> Any:
-        account.ceiling *= 2
+        account.limit *= 2
         return account
 
     return altered(

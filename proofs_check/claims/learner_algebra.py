@@ -46,9 +46,7 @@ def tuned_rates(factor: float, rng: np.random.Generator) -> Iterator[Inequality]
     eta = ix.eta(m, T, sp)
     yield from _tuned(lambda eta: 2 * a / eta + eta * T * m, eta, 2 * eta * T * m, "Exp3-IX")
     general = (2 * a + b) / eta + eta * T * m + a + b
-    yield identity(
-        *(sp.powsimp(e).subs(m, rate) for e in (ix.bound(m, T, delta, sp), general)), "Exp3-IX at any δ"
-    )
+    yield identity(ix.bound(m, T, delta, sp).subs(m, rate), general.subs(m, rate), "Exp3-IX at any δ")
 
     d, descent = positive("d"), bwk.GradientDescent()
     eta, bound = descent.eta(d + 1, T, sp), descent.bound(d + 1, T, delta, sp)

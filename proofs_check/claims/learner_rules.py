@@ -81,7 +81,8 @@ def exp3_p(g: Array, p: Array, arms: Indices) -> Array:
     T, n = g.shape
     root, beta = math.sqrt(math.log(n) / (T * n)), math.sqrt(math.log(n / 0.01) / (T * n))
     gamma = min(1.05 * n * root, 1)
-    return (1 - gamma) * softmax(0.95 * root * before(_importance(g, p, arms) + beta / p)) + gamma / n
+    weights = softmax(0.95 * root * before(_importance(g, p, arms) + beta / p))
+    return np.asarray((1 - gamma) * weights + gamma / n)
 
 
 def tsallis(g: Array, p: Array, arms: Indices, reduced: bool = True) -> Array:

@@ -106,7 +106,8 @@ CLAIMS = [
         evidence="exact",
         cases=[{"rewards": [[1.0], [0.0]], "costs": [[[1.0]], [[1.0]]], "rho": [0.5], "horizon": 8}],
         search=lambda: generators.tables(4, 3, 2, horizon=st.integers(4, 12)),
-        latex=r"\mathrm{OPT}_{FD} = \max_\tau \max\{\sum_{t\leq\tau} r_t\cdot\xi : \sum_{t<\tau} c_t\cdot\xi \leq B-1\}",
+        latex=r"\mathrm{OPT}_{FD} = \max_\tau \max\{\sum_{t\leq\tau} r_t\cdot\xi"
+        r" : \sum_{t<\tau} c_t\cdot\xi \leq B-1\}",
     ),
     Claim(
         "model.budget",

@@ -29,7 +29,7 @@ def negative_probability(horizon: int, rng: np.random.Generator) -> Iterator[Ine
 
 
 def bandit_pace(pace: Callable[..., bwk.PolicyFactory], rng: np.random.Generator) -> Iterator[Inequality]:
-    """The seeds are part of the counterexample, so this gives the same answer under every seed of the suite."""
+    """The seeds are part of the counterexample, so every seed of the suite gives this answer."""
     instance, null = bwk.instances.late_reward(4_000_000), [0, 0, 1]
     problem, right = instance.problem, augmented.configure("bandit", null, 0.5)
     floor = augmented.floor("bandit", right.plan(problem), 0, instance.rewards[:, 1].sum(), problem)
