@@ -92,6 +92,13 @@ def test_right_draws_raise_no_alarm(seed):
     assert audit("--stop", "strict", "--max-cost", "1")[1]["draws"]["outcome"] == "holds"
 
 
+def test_a_stop_that_rounded_costs_hide_raises_no_alarm():
+    rows = play(seed=89)
+    write(rows, ".2f")
+    assert sum(round(row["cost"], 2) for row in rows) < BUDGET - 1 < rows[-1]["spent"]
+    assert not violated("--horizon", str(T + 1))
+
+
 def test_other_forms_of_the_same_log():
     rows = play("stale")
     write(rows)

@@ -75,6 +75,7 @@ SAVED = {
     "empty rows": text().replace("\n2,", "\n\n,,,,\n  \n2,") + "\n\n",
     "trailing separators": text().replace("\n", ",\n"),
     "spaces": text(separator=" , "),
+    "quotes after spaces": text([[f'"{cell}"' for cell in row] for row in ROWS], separator=", "),
     "index column": text([[str(k), *row] for k, row in enumerate(ROWS)], ["", *HEADER]),
     "headers": text(header=["Round", " ARM ", "Reward", "USD", "API Seconds"]),
     "decomposed accents": text(ROWS[:9]) + unicodedata.normalize("NFD", text(ROWS[10:], ROWS[9])),

@@ -9,6 +9,8 @@ import polars as pl
 
 from bwk_ref.model import Array
 
+FEW = 2
+"""A column with fewer decimals is more likely exact than rounded."""
 PRINTF = 6
 """The decimals of C's %f, and the significant digits of its %g."""
 DOUBLE = 16
@@ -35,7 +37,7 @@ class Digits:
         self.decimals = max(self.decimals, int((after - exponent).to_numpy().max()))
         self.significant = max(self.significant, int(digits.to_numpy().max()))
 
-    def error(self, values: Array, least: int = 2) -> Array:
+    def error(self, values: Array, least: int = FEW) -> Array:
         """Half a unit of the last digit. A column with fewer than `least` decimals is taken as exact."""
         if self.stated is not None or self.decimals < least:
             return np.full(len(values), (self.stated or 0.0) / 2)

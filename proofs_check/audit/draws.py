@@ -132,7 +132,7 @@ class Draws(Check):
     def feed(self, rounds: Rounds) -> None:
         rows, p, error, arm = self.probabilities.of(rounds)
         # Near the end of a budget, a loop may play null whatever the policy drew.
-        held = np.minimum(self.log.reserve(rounds.largest), self.log.budget / 2)
+        held = np.minimum(self.log.reserve(rounds.largest) + rounds.blur, self.log.budget / 2)
         free = np.all(rounds.before[rows] + held[rows] <= self.log.budget, axis=1) & np.isfinite(p).all(
             axis=1
         )

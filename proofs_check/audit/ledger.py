@@ -57,7 +57,8 @@ class Budget(Check):
         self.detail = "spent " + ", ".join(
             f"{used:,.12g} of {most:,.12g} {name}" for name, used, most in spends
         )
-        if (spent > allowed + slack).any() and log.settings.rounded_to is None and not self.found:
+        excess = spent - allowed - slack
+        if log.settings.rounded_to is None and (excess > 0).any() and (excess <= last.blur[-1]).all():
             self.outcome = "inconclusive"
             self.detail += (
                 ". Rounded costs could explain the excess: give --rounded-to, or 0 if they are exact"
@@ -118,7 +119,7 @@ class Horizon(Check):
         log, last = self.log, self.last
         largest = log.table.costs.max(axis=(0, 1)) if log.table else np.maximum(last.largest, last.costs)[-1]
         left = log.budget - last.spent[-1]
-        usable = left - log.reserve(largest) > last.doubt[-1] + _round_off(last, log.budget)[-1]
+        usable = left - log.reserve(largest) > last.blur[-1] + _round_off(last, log.budget)[-1]
         if log.last_round < self.horizon and usable.all():
             amounts = ", ".join(
                 f"{amount:.6g} {name}" for amount, name in zip(left, log.resources, strict=True)

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from bwk_ref.errors import InputError
 from bwk_ref.model import Array, Indices, Stop
-from proofs_check.audit.digits import PRINTF, Digits
+from proofs_check.audit.digits import FEW, PRINTF, Digits
 from proofs_check.tables import Block, Layout, Outcomes, Source, names, ordering
 
 FOOTER = r"(?i)((grand )?totals?|sum):?"
@@ -50,6 +50,7 @@ class Rounds:
         rewards: 0 if the log has none.
         spent, before: the sums of the costs up to each row, with and without it.
         doubt: how much of `spent` may be due to the printing of the costs.
+        blur: the same, if costs with few decimals are rounded too. It only ever excuses a stop.
         largest: the largest cost before each row.
     """
 
@@ -61,6 +62,7 @@ class Rounds:
     spent: Array
     before: Array
     doubt: Array
+    blur: Array
     largest: Array
 
     @property
@@ -112,7 +114,7 @@ class Log:
             [pl.Series([], dtype=pl.String)] * len(self.keys),
             "",
         )
-        spent, doubt, largest = zero.astype(np.longdouble), zero, zero
+        spent, doubt, blur, largest = zero.astype(np.longdouble), zero, zero, zero
         for block in self.source.blocks([self.arm, *self.keys], self.numbers):
             for k in (self.arm, *self.keys):
                 if (
@@ -126,9 +128,8 @@ class Log:
                 block.refuse(costs[:, j] > self.max_cost[j], k, f"is above --max-cost {self.max_cost[j]:g}")
             for k in self.numbers:
                 self.digits[k].see(block.decimals(k))
-            errors = [self.digits[k].error(costs[:, j], PRINTF) for j, k in enumerate(self.costs)]
             spent = np.cumsum(np.concatenate([spent[-1:], costs]), axis=0)
-            doubt = doubt[-1:] + np.cumsum(np.column_stack(errors), axis=0)
+            doubt, blur = doubt[-1:] + self._errors(costs, PRINTF), blur[-1:] + self._errors(costs, FEW)
             largest = np.maximum.accumulate(np.concatenate([largest[-1:], costs]), axis=0)
             last, count = self._in_order(block, last), self.rows + 1 + np.arange(len(block))
             self.rows = self.last_round = int(count[-1])
@@ -136,9 +137,15 @@ class Log:
                 numbered = last[0].cast(pl.Int64, strict=False).fill_null(0)[0]
                 self.last_round = max(self.rows, numbered + 1 - int(first))
             arms, sums = block.cells[self.arm].str.normalize("NFC"), spent.astype(np.float64)
-            rounds = Rounds(block, count, arms, rewards, costs, sums[1:], sums[:-1], doubt, largest[:-1])
+            rounds = Rounds(
+                block, count, arms, rewards, costs, sums[1:], sums[:-1], doubt, blur, largest[:-1]
+            )
             block.refuse((arms == "").to_numpy() & rounds.active, self.arm, "")
             yield rounds
+
+    def _errors(self, costs: Array, least: int) -> Array:
+        errors = [self.digits[k].error(costs[:, j], least) for j, k in enumerate(self.costs)]
+        return np.cumsum(np.column_stack(errors), axis=0)
 
     def _in_order(self, block: Block, last: list[pl.Series]) -> list[pl.Series]:
         """Refuses a round that does not come after the one above it. Returns the last round's labels."""

@@ -79,6 +79,10 @@ class SameOutcomes(Check):
             block.refuse(t < 0, log.keys[-1], f"is not a round of {log.table.name}")
             log.require_order(block, np.diff(t, prepend=self.reached))
         else:
+            if log.last_round > log.rows:
+                raise bwk.InputError(
+                    f"the log leaves out rounds, and those of {log.table.name} have no labels"
+                )
             t = rounds.count - 1
             block.refuse(t >= len(log.table.rewards), log.arm, f"is played after {log.table.name} has ended")
         self.reached = int(t[-1])

@@ -131,10 +131,10 @@ class Comparison:
         yield Table("algorithms", title, [*columns, *(f"{n} spent" for n in self.table.resources)], rows)
         if any(rival.entry.advised for rival in self.rivals.values()):
             yield Text(
-                "* Given the benchmark's own mixture as advice, which takes hindsight: no fair rival to the "
-                "others. Give your own with --prediction."
+                "* Given the benchmark's own mixture as advice (or its prices or value), which takes "
+                "hindsight: no fair rival to the others. Give your own mixture with --prediction."
                 if self.advice is best
-                else "* Given your --prediction as advice, and the benchmark's own prices if it reads prices."
+                else "* Given your --prediction as advice, and the benchmark's prices or value if it asks."
             )
         for name, cause in self.left_out.items():
             yield Text(f"{name} does not run on this instance: {cause}")

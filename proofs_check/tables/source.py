@@ -106,6 +106,8 @@ class _Csv(Source):
             breaks = frame.select(pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True)))
             lines[1:] += breaks.to_series().to_numpy().astype(np.int64).cumsum()[:-1]
         frame = frame.select(pl.all().fill_null("").str.strip_chars())
+        if f'{self.separator} "' in text:  # the library keeps quotes that follow a space
+            frame = frame.select(pl.all().str.replace(r'^"([^"]*)"$', "$1"))
         filled = frame.select(pl.any_horizontal(pl.all() != "")).to_series()
         frame, lines = frame.filter(filled), lines[filled.to_numpy()]
         named = max(k for k, name in enumerate(self.columns) if name) + 1
