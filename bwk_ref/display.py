@@ -133,8 +133,8 @@ def draw(figure: Figure, panel: matplotlib.figure.FigureBase) -> None:
             height = 0.8 / sum(other.style == "bars" for other in figure.series)
             handles.append(axes.barh(x - 0.4 + height * (drawn + 0.5), y, height, xerr=margin, color=colour))
         elif series.style == "points":
-            marker = "osD^vPX<>"[drawn % 9]
-            handles.append(axes.errorbar(x, y, margin, fmt=marker, color=colour, markersize=4, capsize=2))
+            marker = "ox^s+Dv"[drawn % 7]  # hollow, so that points which coincide all show
+            handles.append(axes.errorbar(x, y, margin, fmt=marker, color=colour, fillstyle="none", capsize=2))
         else:
             handles.append(axes.plot(x, y, ("-", "-.", ":")[lap], color=colour, linewidth=1.4)[0])
             if margin is not None:

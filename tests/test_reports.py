@@ -163,13 +163,14 @@ def test_verify_writes_a_page_with_coloured_verdicts(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "mine.py").write_text(
         "from proofs_check import Claim, Inequality\n"
-        "CLAIMS = [Claim(f'k{k}', 'small', lambda s, rng: Inequality(s, 1), subject=k, cases=[{}], latex='s')"
-        " for k in (0, 2)]"
+        "CLAIMS = [Claim(f'k{k}', 'small', lambda s, rng: Inequality(s, 1), subject=k, cases=[{}], latex='s',"
+        " illustrate=lambda s, rng: 1 / 0) for k in (0, 2)]"
     )
     assert main(["verify", "mine.py", "--html", "page.html", "--workers", "1"]) == 1
     found = Page((tmp_path / "page.html").read_text("utf-8"))
     assert [a["class"] for tag, a in found.tags if tag == "span"] == ["outcome holds", "outcome violated"] * 2
     assert len(found.images("maths")) == 2
+    assert "The figures of k0 failed: ZeroDivisionError: division by zero" in found.texts
 
 
 def test_a_verdict_shows_in_a_notebook():

@@ -37,10 +37,11 @@ def command(*words):
 
 
 def test_the_suite_is_what_its_ids_say():
-    assert len(SUITE) == 20
+    assert len(SUITE) == 22
     for id, frozen in SUITE.items():
-        kind = {"stochastic": bwk.Stochastic, "adversarial": bwk.Adversarial}[id.partition(".")[0]]
-        assert isinstance(frozen.build(), kind)
+        instance = frozen.build()
+        assert isinstance(instance, bwk.Stochastic if "stochastic" in id else bwk.Adversarial)
+        assert (instance.problem.norm == 2) == id.startswith("norm.")
 
 
 def test_a_users_policy_meets_the_same_outcomes():
@@ -88,6 +89,14 @@ def test_a_declined_instance_is_not_applicable_and_spoils_no_mean():
         assert "one resource only" in text
     with pytest.raises(bwk.InputError, match="declines every instance"):
         scoreboard(picky, algorithms=[], instances="*.disjoint", workers=1)
+
+
+def test_the_summary_gives_the_worst_sequence():
+    board = scoreboard(
+        lambda p, rng: bwk.Fixed([1, 0])(p, rng), algorithms=[], instances="*.spend-*", workers=1
+    )
+    mean, worst = board.report().blocks[0].rows[0][2:]
+    assert (mean.value, worst.value) == pytest.approx((5 / 6, 2 / 3), abs=1e-3)
 
 
 def test_a_rival_has_no_advice_and_no_more_feedback():

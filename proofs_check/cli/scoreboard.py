@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for flag, metavar, text in (
         ("--policy", "FILE.py:NAME", "add your own policy"),
         ("--algorithm", "NAME", "only these built-in algorithms: names or wildcards"),
-        ("--instance", "ID", "only these instances: ids, wildcards, stochastic or adversarial"),
+        ("--instance", "ID", "only these instances: ids, their prefixes or wildcards"),
     ):
         parser.add_argument(flag, nargs="+", action="extend", default=[], metavar=metavar, help=text)
     parser.add_argument(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 import zlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ import numpy as np
 
 import bwk_ref as bwk
 from bwk_ref import contract, display, validation
+from bwk_ref.engine.parallel import n_jobs
 from bwk_ref.model import Array
 from bwk_ref.runs import check_arguments
 from proofs_check.frozen import views
@@ -24,6 +26,8 @@ if TYPE_CHECKING:
     import matplotlib.figure
 
 REPLICAS, MAX_REPLICAS, POINTS = 5, 100_000, 50
+RUNS_A_WORKER = 25
+"""Fewer runs than this do not repay the start of a process."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -132,10 +136,8 @@ def scoreboard(
         raise bwk.InputError("a scoreboard needs at least one instance and one algorithm")
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise bwk.InputError(f"seed must be a non-negative integer, not {seed!r}")
-    if workers is None and joblib.parallel.get_active_backend()[1] is None:
-        workers = -1 if len(ids) * replicas > REPLICAS else 1
-    elif workers not in (None, -1):
-        validation.count(workers, "workers")
+    runs = len(ids) * replicas * (len(own) + len(built_in))
+    workers = n_jobs(workers, useful=runs // RUNS_A_WORKER)
     for policy in own.values():
         check_arguments(policy, SUITE[ids[0]].build())
     benchmarks = {id: bwk.benchmark(SUITE[id].build()) for id in ids}
@@ -145,7 +147,9 @@ def scoreboard(
     jobs = [(name, policy, {id: best}) for name, policy in own.items() for id, best in benchmarks.items()]
     jobs += [(name, None, benchmarks) for name in built_in]
     parallel = joblib.Parallel(workers, batch_size=1, max_nbytes=None)
-    results = parallel(joblib.delayed(_play)(*job, replicas, seed) for job in jobs)
+    with warnings.catch_warnings():  # joblib replaces a worker that compiling has grown, and loses no job
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs")
+        results = parallel(joblib.delayed(_play)(*job, replicas, seed) for job in jobs)
 
     chosen = {"algorithms": (built_in, len(bwk.ALGORITHMS)), "instances": (ids, len(SUITE))}
     keywords = [f"{key}={found}" for key, (found, every) in chosen.items() if len(found) < every]

@@ -22,16 +22,9 @@ class Frozen(NamedTuple):
     build: Callable[[], bwk.Instance]
 
 
-def _procurement() -> bwk.Stochastic:
-    prices, values = 1 / np.arange(1, 6), np.arange(1, 21) / 20
-    bought = values[:, None] <= prices
-    return bwk.Stochastic(bought, bought * prices, T / 10, T)
-
-
 def _first_price() -> bwk.Stochastic:
-    bids, rivals = np.arange(1, 6) / 8, np.arange(20) / 30
-    won = bids > rivals[:, None]
-    return bwk.Stochastic(won * (1 - bids), won * bids, T / 10, T)
+    values, rivals = np.tile([0.5, 0.75, 1.0], 20), np.repeat(np.arange(1, 21) / 32, 3)
+    return instances.bidding("first-price", np.arange(1, 6) / 8, values, rivals, T / 20, T)
 
 
 def _many_arms() -> bwk.Bernoulli:
@@ -84,9 +77,12 @@ SUITE: dict[str, Frozen] = {
     ),
     "stochastic.two-prices": Frozen(
         "A mixture of two prices nearly doubles either",
-        lambda: instances.dynamic_pricing([0.1, 1], [0.1, 1], T / 10, T, weights=[0.99, 0.01]),
+        lambda: instances.two_prices(0.1, 0.1, T),
     ),
-    "stochastic.procurement": Frozen("Five offers to sellers of uniform cost", _procurement),
+    "stochastic.procurement": Frozen(
+        "Five offers to sellers of uniform cost",
+        lambda: instances.dynamic_procurement(1 / np.arange(1, 6), np.arange(1, 21) / 20, T / 10, T),
+    ),
     "stochastic.auction": Frozen("Five bids in a first-price auction", _first_price),
     "stochastic.lognormal": Frozen(
         "The experiment of Drago, Celli and Eliáš, shorter", lambda: instances.lognormal(T / 10, T)

@@ -57,13 +57,10 @@ def ranking(board: Scoreboard) -> Figure:
 
 
 def _by_instance(board: Scoreboard, kind: str) -> Table:
-    """Algorithms run down the side, since there are more of them than instances of one kind."""
     ids = [id for id in board.benchmarks if id.startswith(kind)]
     rows = [[_label(name), *(_cell(board, name, id) for id in ids)] for name in _ranked(board)]
     columns = ["algorithm", *(id.partition(".")[2] for id in ids)]
-    return Table(
-        kind, f"Share of the benchmark on each {kind} instance", columns, rows, detail=len(ids) > FEW
-    )
+    return Table(kind, f"Share of the benchmark by instance: {kind}", columns, rows, detail=len(ids) > FEW)
 
 
 def _against_the_field(board: Scoreboard, name: str) -> Iterator[Table]:
@@ -91,20 +88,39 @@ def suite_table(benchmarks: dict[str, bwk.Optimum], detail: bool = False) -> Tab
     return Table("instances", "The instances", columns, rows, detail)
 
 
+def _summary(board: Scoreboard) -> Table:
+    kinds = _kinds(board)
+    sequences = [id for id in board.benchmarks if id.startswith("adversarial")]
+    rows: list[list[Cell]] = []
+    for name in _ranked(board):
+        rows.append([_label(name), board.feedback[name], *(_cell(board, name, kind) for kind in kinds)])
+        if len(sequences) > 1:
+            worst = float(np.min([board.shares(name, id).mean() for id in sequences]))
+            rows[-1].append("n/a" if math.isnan(worst) else Number(worst, format=".3f"))
+    title = f"Mean share of the benchmark (instances: {len(board.benchmarks)}; replicas: {board.replicas})"
+    columns = ["algorithm", "feedback", *kinds, *["worst adversarial"] * (len(sequences) > 1)]
+    return Table("scoreboard", title, columns, rows)
+
+
+def _refusals(board: Scoreboard) -> Iterator[Text]:
+    alike: dict[tuple[str, str], list[str]] = {}
+    for name, refusals in board.refusals.items():
+        for reason in dict.fromkeys(refusals.values()):
+            ids = ", ".join(id for id in refusals if refusals[id] == reason)
+            alike.setdefault((ids, reason), []).append(name)
+    for (ids, reason), names in alike.items():
+        yield Text(f"n/a: {', '.join(names)} on {ids}, because {reason}")
+
+
 def blocks(board: Scoreboard) -> Iterator[Block]:
     names, kinds = _ranked(board), _kinds(board)
-    rows = [[_label(n), board.feedback[n], *(_cell(board, n, kind) for kind in kinds)] for n in names]
-    title = f"Mean share of the benchmark (instances: {len(board.benchmarks)}; replicas: {board.replicas})"
-    yield Table("scoreboard", title, ["algorithm", "feedback", *kinds], rows)
+    yield _summary(board)
     yield Text(
-        "The benchmark is OPT_LP of a stochastic instance and OPT_FD of a sequence, which a policy can "
-        "beat. ± is Student's 95% interval. † marks an advised algorithm: it is given the benchmark, so it "
-        "is no fair rival to the others. n/a: not applicable, since the algorithm declines an instance."
+        "The benchmark is OPT_LP of a stochastic instance and OPT_FD of a sequence, which a policy can beat. "
+        "± is Student's 95% interval. † marks an advised algorithm: it is given the benchmark, so it is no "
+        "fair rival to the others. n/a is not applicable: the algorithm declines an instance."
     )
-    for name, refusals in board.refusals.items():
-        if refusals:
-            id, reason = next(iter(refusals.items()))
-            yield Text(f"{name} declines {len(refusals)} of {len(board.benchmarks)}, such as {id}: {reason}")
+    yield from _refusals(board)
     yield ranking(board)
     for name in names:
         if name not in bwk.ALGORITHMS:

@@ -52,6 +52,8 @@ def _statements(verdict: Verdict, claims: Sequence[Claim], figures: bool) -> Ite
                     yield replace(figure, name=f"{claim.id}-{figure.name}")
             except PolicyError:
                 continue  # the result says so already
+            except Exception as error:  # a user's drawing must not cost them the verdict
+                yield Text(f"The figures of {claim.id} failed: {type(error).__name__}: {error}")
 
 
 def report(

@@ -11,6 +11,7 @@ import numpy as np
 
 import bwk_ref as bwk
 from bwk_ref.algorithms.skipping import Skip
+from bwk_ref.engine.parallel import n_jobs
 from bwk_ref.model import Array
 from proofs_check.report.intervals import Mean
 from proofs_check.reproduction.published import DELTA, MU, SIGMAS, Feedback
@@ -72,8 +73,8 @@ class Measurements:
 
 def in_threads(function: Callable[..., Any], jobs: Iterable[Sequence[Any]]) -> list[Any]:
     """Unless `joblib.parallel_config` says otherwise: compiled runs release the GIL, and share their code."""
-    workers = -1 if joblib.parallel.get_active_backend()[1] is None else None
-    return list(joblib.Parallel(workers, prefer="threads")(joblib.delayed(function)(*job) for job in jobs))
+    calls = [joblib.delayed(function)(*job) for job in jobs]
+    return list(joblib.Parallel(n_jobs(None, len(calls)), prefer="threads")(calls))
 
 
 def _draw(settings: Sequence[Setting], seed: int, k: int) -> tuple[tuple[float, float], Array]:

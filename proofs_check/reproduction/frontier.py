@@ -45,7 +45,7 @@ def figure(shares: Array, horizon: int) -> Figure:
     drawn = frontier_figure(RHO, {name: (wrong[a], right[a]) for a, name in enumerate(ALGORITHMS)})
     c = np.array([min(right.min(), RHO), 1])
     limit = Series("the limit on these sequences", 1 - (1 - EPSILON) * c, c, style="bound")
-    title = f"{drawn.title}, T = {horizon:,}"
+    title = f"Trust π from 1 (top) to 0, at ρ = {RHO:g} and T = {horizon:,}"
     return replace(drawn, name=f"frontier-{horizon}", title=title, series=[*drawn.series, limit])
 
 

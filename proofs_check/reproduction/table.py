@@ -58,6 +58,10 @@ def settings() -> Iterator[Setting]:
     )
 
 
+def _refused(row: Row) -> bool:
+    return row.pi is not None and MU[row.mu] > 1 - row.pi
+
+
 def _published(row: Row) -> Mean:
     return Mean.summarising(row.mean, row.deviation, RUNS)
 
@@ -92,8 +96,9 @@ def _side_by_side(found: Measurements) -> Iterator[Block]:
     for row in TABLE:
         published, (rules, ours) = _published(row), (found[setting] for setting in _ways(row))
         agree, change = rules.agrees_with(published), Number(ours.value / row.mean - 1, format="+.1%")
+        mine: list[Cell] = [ours.cell(), change]
         theirs: list[Cell] = [row.source, published.cell(), rules.cell(), "yes" if agree else "no"]
-        rows.append([row.feedback, _name(row), *theirs, ours.cell(), change])
+        rows.append([row.feedback, _name(row), *theirs, *(["refused", ""] if _refused(row) else mine)])
     columns = ["feedback", "algorithm", "source", "published", "their rules", "agree", "bwk-ref", "change"]
     yield Table("published", "Reward, with a perfect prediction", columns, rows)
     yield Text(
@@ -103,10 +108,24 @@ def _side_by_side(found: Measurements) -> Iterator[Block]:
         "with the authors' settings (the price starts at 5, steps are 1/√T). Change: bwk-ref against the "
         "published figure."
     )
+    agreeing = 0
+    for row in TABLE:
+        rules_rewards = found.rewards[_ways(row)[0]]
+        agreeing += Mean.of(rules_rewards).agrees_with(
+            Mean.summarising(row.mean, rules_rewards.std(ddof=1), RUNS)
+        )
+    yield Text(
+        f"The deviation of {RUNS} runs is itself uncertain, and the repository scores each round's mixture, "
+        f"not the arm drawn. With the deviation of our runs in place of the published one, {agreeing} of "
+        f"{len(TABLE)} rows agree. At the largest μ the paper's rule gives a negative probability, which "
+        "bwk-ref refuses."
+    )
     ways = {"published": [_published(row) for row in TABLE]}
     ways |= {
         name: [found[_ways(row)[k]] for row in TABLE] for k, name in enumerate(("their rules", "bwk-ref"))
     }
+    for k in np.flatnonzero([_refused(row) for row in TABLE]):
+        ways["bwk-ref"][k] = Mean(np.nan, np.nan, 1)
     bars = [
         Series(name, np.arange(len(TABLE)), [m.value for m in means], [m.margin() for m in means], "bars")
         for name, means in ways.items()
