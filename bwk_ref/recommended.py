@@ -11,11 +11,11 @@ from bwk_ref.algorithms.scaled import ScaledLagrangeBwK
 from bwk_ref.algorithms.ucb import UCBBwK
 from bwk_ref.learners import AdaHedge, GradientDescent
 
-stochastic = UCBBwK(pace="updated", intervals="vanishing")
+stochastic = UCBBwK(pace="updated", vanish=0.03)
 """Bandit feedback on i.i.d. input. No regret, with high probability."""
 
-adversarial = ScaledLagrangeBwK(rate=4, dual=GradientDescent())
+adversarial = ScaledLagrangeBwK(rate=8, dual=GradientDescent(scale=0.25))
 """Bandit feedback on any input. In expectation, no regret on i.i.d. input and ρ OPT_FD on sequences."""
 
-full = LagrangeBwK(AdaHedge(), GradientDescent())
+full = LagrangeBwK(AdaHedge(), GradientDescent(scale=0.5))
 """Full feedback on any input. With high probability, no regret on i.i.d. input and ρ OPT_FD on sequences."""

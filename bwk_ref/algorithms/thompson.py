@@ -27,7 +27,8 @@ class Posterior(Estimates):
 
     def draw(self, arm: int, outcome: int) -> float:
         successes = self.totals[arm, outcome]
-        return self.draws.beta(1 + successes, 1 + self.pulls[arm] - successes)
+        mean: float = self.draws.beta(1 + successes, 1 + self.pulls[arm] - successes)
+        return mean
 
     def refresh(self) -> None:
         for arm in range(len(self.rewards)):

@@ -12,7 +12,6 @@ from bwk_ref import validation
 from bwk_ref.algorithms.estimates import Optimism, unseen
 from bwk_ref.algorithms.paced import Pace, PacedLP, check_pace, confidence, drift, paced, unpaced
 from bwk_ref.engine.state import state
-from bwk_ref.errors import InputError
 from bwk_ref.model import Problem
 
 PEELING = 1.3
@@ -30,12 +29,11 @@ def reach(mean: float, z: float) -> float:
 @state
 class ChernoffBounds(Optimism):
     x: float
-    vanishing: bool
-    fair_share: float  # T/K
+    enough: float  # the pulls after which an interval has vanished; 0 if it never does
 
     def divergence(self, pulls: float) -> float:
-        if self.vanishing:
-            return PEELING * math.log(max(self.fair_share / pulls, 1.0)) / pulls
+        if self.enough:
+            return PEELING * math.log(max(self.enough / pulls, 1.0)) / pulls
         return self.x / pulls
 
     def above(self, mean: float, pulls: float) -> float:
@@ -57,8 +55,8 @@ class UCBBwK:
         epsilon: ε. The stopping rule already keeps the budget, so by default nothing is held back. "safe" is
             the paper's choice, (Δ + 1)/B: with probability 1 − δ the budget lasts all T rounds.
         pace: "updated" replaces (1 − ε)B/T by what is left of (1 − ε)B over the rounds left.
-        intervals: "uniform" has x = ln(4K(d + 1)T/δ), and all intervals hold with probability 1 − δ.
-            "vanishing" has x = 1.3 ln(T/(KN)), down to 0. They explore far less, and are seldom far wrong.
+        vanish: by default x = ln(4K(d + 1)T/δ), and all intervals hold with probability 1 − δ. A number v
+            up to 1 makes x = 1.3 ln(vT/(KN)), down to 0. That explores far less, and is seldom far wrong.
 
     >>> import bwk_ref as bwk
     >>> two = bwk.Bernoulli([0.9, 0.5], [[0.9], [0.1]], budget=500, horizon=1000)
@@ -69,15 +67,15 @@ class UCBBwK:
     delta: float = 0.05
     epsilon: float | Literal["safe"] = 0
     pace: Pace = "fixed"
-    intervals: Literal["uniform", "vanishing"] = "uniform"
+    vanish: float | None = None
 
     def __post_init__(self) -> None:
         validation.between(self.delta, "delta", 0, 1)
         if self.epsilon != "safe":
             validation.between(self.epsilon, "epsilon, unless it is 'safe',", 0, 1, closed=True)
         check_pace(self.pace)
-        if self.intervals not in ("uniform", "vanishing"):
-            raise InputError(f"intervals must be 'uniform' or 'vanishing', not {self.intervals!r}")
+        if self.vanish is not None and self.vanish != 1:
+            validation.between(self.vanish, "vanish, unless it is 1,", 0, 1)
 
     def held_back(self, K: Any, d: Any, T: Any, B: Any, m: Any = math) -> Any:
         """εB."""
@@ -85,7 +83,7 @@ class UCBBwK:
 
     def pessimism(self, K: Any, d: Any, T: Any, m: Any = math) -> Any:
         """Γ: with probability 1 − δ, no bound on an arm of the optimum is ever wrong by more than Γ/T."""
-        return (d + 1) * m.sqrt(3 * K * T / self.delta) if self.intervals == "vanishing" else 0
+        return (d + 1) * m.sqrt(3 * K * T / (self.vanish * self.delta)) if self.vanish else 0
 
     def bound(self, opt: Any, K: Any, d: Any, T: Any, B: Any, m: Any = math) -> Any:
         """On OPT_LP − ALG, with probability 1 − δ; or 1 − 2δ with vanishing intervals."""
@@ -96,5 +94,5 @@ class UCBBwK:
     def __call__(self, problem: Problem, rng: np.random.Generator) -> PacedLP:
         K, d, T, B = problem.null_arm, problem.n_resources, problem.horizon, problem.budget
         x = confidence(K, d, T, self.delta)
-        bounds = ChernoffBounds(*unseen(problem), x, self.intervals == "vanishing", T / K)
+        bounds = ChernoffBounds(*unseen(problem), x, (self.vanish or 0) * T / K)
         return paced(bounds, self.pace, B - self.held_back(K, d, T, B), T)
