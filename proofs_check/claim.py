@@ -21,6 +21,10 @@ Evidence: TypeAlias = Literal["symbolic", "exact", "pathwise", "statistical"]
 Profile: TypeAlias = Literal["quick", "thorough"]
 
 
+class Inconclusive(Exception):
+    """Raised by an evaluation that can neither establish its claim nor refute it. The message says why."""
+
+
 @dataclass(frozen=True)
 class Inequality:
     """lhs ≤ rhs + tolerance, as measured on one case. Write it as "loss ≤ allowance" where you can.
@@ -32,6 +36,7 @@ class Inequality:
             runs confirm it. 0 means that one failure refutes the claim.
         vacuous: any subject would have met it.
         note: what a failure points to.
+        remark: what the report should say even if the claim holds.
         gauge: whether lhs/rhs says how close the case came. It does not for an identity.
     """
 
@@ -43,6 +48,7 @@ class Inequality:
     delta: float = 0
     vacuous: bool = False
     note: str = ""
+    remark: str = ""
     gauge: bool = True
 
     def __post_init__(self) -> None:
@@ -57,9 +63,9 @@ class Inequality:
         return Inequality(gap, 0, label, tolerance=tolerance, note=note, gauge=False)
 
     @staticmethod
-    def true(condition: object, label: str = "", *, note: str = "") -> Inequality:
+    def true(condition: object, label: str = "", *, note: str = "", remark: str = "") -> Inequality:
         """A statement that has no two sides."""
-        return Inequality(int(not condition), 0, label, note=note, gauge=False)
+        return Inequality(int(not condition), 0, label, note=note, remark=remark, gauge=False)
 
     @property
     def holds(self) -> bool:

@@ -13,11 +13,12 @@ import numpy as np
 
 from bwk_ref.errors import InputError, PolicyError
 from proofs_check import stats
-from proofs_check.claim import Case, Claim, Inequality, Profile
+from proofs_check.claim import Case, Claim, Inconclusive, Inequality, Profile
 from proofs_check.verdict import Result, Witness
 
 THOROUGH = 5
 MAX_SHRINKS = 20
+MAX_REMARKS = 3
 
 
 def evaluate(claim: Claim, case: Case, seed: int) -> list[Inequality]:
@@ -47,6 +48,7 @@ class _Attempt:
         self.cases = self.informative = self.unconfirmed = self.confirmations = 0
         self.tightest: Witness | None = None
         self.bites: Counter[str] = Counter()
+        self.remarks: Counter[str] = Counter()
 
     def seed_of(self, case: Case, *purpose: object) -> int:
         text = repr((self.seed, self.claim.id, _key(case), purpose))
@@ -61,6 +63,7 @@ class _Attempt:
         self.informative += bool(biting) and all(not i.vacuous for i in inequalities if i.gauge)
         for i in inequalities:
             self.bites[i.label] += not i.vacuous
+        self.remarks.update(i.remark for i in inequalities if i.remark)
         gauged = [Witness.of(i, case, seed) for i in biting if i.gauge]
         closest = max(gauged, key=lambda witness: witness.closeness, default=None)
         if closest and (self.tightest is None or closest.closeness > self.tightest.closeness):
@@ -156,6 +159,8 @@ def falsify(claim: Claim, seed: int = 0, profile: Profile = "quick") -> Result:
     attempt, began = _Attempt(claim, seed), time.perf_counter()
     try:
         found = attempt.refute(profile)
+    except Inconclusive as reason:
+        result = Result.of(claim, "inconclusive", detail=str(reason))
     except Exception as error:
         place = traceback.extract_tb(error.__traceback__)[-1]
         result = Result.of(
@@ -163,14 +168,18 @@ def falsify(claim: Claim, seed: int = 0, profile: Profile = "quick") -> Result:
         )
     else:
         idle = [label for label, bites in attempt.bites.items() if not bites]
+        remarks = list(attempt.remarks)[:MAX_REMARKS]
+        if attempt.unconfirmed:
+            remarks.append(
+                f"{attempt.unconfirmed} runs failed, but fresh runs did not show that more than δ do"
+            )
         if found:
             result = Result.of(claim, "violated", counterexample=found)
         elif idle or not attempt.bites:
-            detail = f"any subject would have met: {'; '.join(idle) or 'the claim'}"
-            result = Result.of(claim, "vacuous", detail=detail)
+            reason = f"any subject would have met: {'; '.join(idle) or 'the claim'}"
+            result = Result.of(claim, "vacuous", detail="\n".join([reason, *remarks]))
         else:
-            detail = f"{attempt.unconfirmed} runs failed, and fresh runs did not show that more than δ do"
-            result = Result.of(claim, "holds", detail=detail if attempt.unconfirmed else "")
+            result = Result.of(claim, "holds", detail="\n".join(remarks))
     tally = {"cases": attempt.cases, "informative": attempt.informative, "tightest": attempt.tightest}
     return replace(result, seconds=time.perf_counter() - began, **tally)  # type: ignore[arg-type]
 
@@ -182,14 +191,17 @@ def falsify_control(claim: Claim, seed: int = 0, profile: Profile = "quick") -> 
     result = falsify(replace(claim, subject=claim.control, shrink=None), seed, profile)
     if (found := result.counterexample) is not None:
         return replace(result, outcome="holds", detail=f"control rejected: {found}", counterexample=None)
-    if result.outcome == "error":
+    if result.outcome in ("error", "inconclusive"):
         return result
     return replace(result, outcome="violated", detail="the control was not rejected")
 
 
 def replay(claim: Claim, case: Case, seed: int) -> Result:
     """Evaluate one saved case again."""
-    failed = [i for i in evaluate(claim, case, seed) if not i.holds]
+    try:
+        failed = [i for i in evaluate(claim, case, seed) if not i.holds]
+    except Inconclusive as reason:
+        return Result.of(claim, "inconclusive", detail=str(reason))
     if not failed:
         return Result.of(claim, "holds", cases=1, informative=1, detail="the saved case no longer fails")
     witness = Witness.of(min(failed, key=lambda i: i.delta), case, seed)
