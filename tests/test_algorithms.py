@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import bwk_ref as bwk
+from proofs_check.certificate import sampled_bound
 from proofs_check.experts import Alone
 
 SMALL = bwk.Bernoulli([0.9, 0.5], [[0.9], [0.2]], budget=200, horizon=600)
@@ -80,6 +81,13 @@ def test_an_arm_that_dominates_for_ten_million_rounds_and_then_loses(learner):
         played[0] += size
         return np.column_stack([~late, late]), np.zeros((size, 2))
 
-    played, horizon = [0], 25 * 10**6
+    def kept(game, rng):
+        built.append(learner(game, rng))
+        return built[-1]
+
+    played, built, horizon = [0], [], 25 * 10**6
     instance = bwk.Sampled(sampler, horizon, horizon, means=([0.4, 0.6], [0, 0]))
-    assert bwk.run(Alone(learner), instance, 0).reward > 15 * 10**6 - 0.01 * horizon
+    regret = 15 * 10**6 - bwk.run(Alone(kept), instance, 0).reward
+    assert built[-1].act().sum() == pytest.approx(1)
+    if learner.guarantee != "pseudo":  # a bound on the mean says nothing of one run
+        assert regret <= sampled_bound(learner, 2, horizon, 1e-6)

@@ -43,7 +43,8 @@ class Capacity:
     def fraction(self, spend: Array) -> float:
         """The largest multiple of `spend`, up to 1, that fits."""
         if self.norm == math.inf:
-            return float(np.min((self.budget - self.reserve)[spend > 0] / spend[spend > 0], initial=1.0))
+            room = np.maximum(self.budget - self.reserve, 0)
+            return float(np.min(room[spend > room] / spend[spend > room], initial=1.0))
         fraction = 0.0
         for step in 2.0 ** -np.arange(53):  # bisection
             trial = min(fraction + step, 1.0)
