@@ -99,6 +99,8 @@ def two_prices(epsilon: float, rho: float, horizon: int) -> Stochastic:
 
     Either price alone earns at most εB, and a mixture εB(2 − ε − ρ)/(1 − ερ).
     """
+    validation.between(epsilon, "epsilon", 0, 1)
+    validation.between(rho, "rho", 0, 1)
     rich = epsilon * rho
     return dynamic_pricing([epsilon, 1], [epsilon, 1], rho * horizon, horizon, [1 - rich, rich])
 
@@ -108,4 +110,5 @@ def two_offers(rho: float, horizon: int) -> Stochastic:
 
     Either price alone buys B items, and a mixture (2 − ρ)B.
     """
+    validation.between(rho, "rho", 0, 1)
     return dynamic_procurement([0, 1], [0, 1], rho * horizon, horizon, [rho, 1 - rho])

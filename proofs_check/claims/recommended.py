@@ -1,0 +1,105 @@
+"""The guarantee of each recommended configuration, at its own parameters."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+import bwk_ref as bwk
+from bwk_ref import recommended
+from proofs_check import certificate, generators
+from proofs_check.claim import Claim, Inequality
+from proofs_check.claims import family_runs as runs
+from proofs_check.claims import ucb
+from proofs_check.faults import altered, misinformed
+from proofs_check.stats import azuma
+
+REPLICAS, MEAN_DELTA = 64, 0.1
+JUNK_FIRST = {**runs.BAIT, "rho": [0.5]}
+
+
+def _target(sequence: bool, **case: Any) -> tuple[bwk.Instance, float]:
+    """The instance, and what LagrangeBwK's guarantee is measured against: ρU or OPT_LP."""
+    if not sequence:
+        return (iid := generators.stochastic(**case)), bwk.lp_bound(iid).value
+    instance = generators.sequence(**case)
+    return instance, instance.problem.rho * float(np.einsum("ti->i", instance.rewards).max())
+
+
+def adversarial(policy: bwk.PolicyFactory, rng: np.random.Generator, **case: Any) -> Inequality:
+    (instance, target), config = _target(**case), recommended.adversarial
+    n, d, T, lam = (
+        instance.problem.n_arms,
+        instance.problem.n_resources,
+        instance.horizon,
+        1 / instance.problem.rho,
+    )
+    dual: Any = config.dual
+    bound = certificate.stochastic_slack(config.primal_bound(n, lam**2 * T), dual.bound(d + 1, T), lam)
+    most = instance.rewards.max(axis=1).sum() if isinstance(instance, bwk.Adversarial) else T
+    margin, mean = (
+        azuma(REPLICAS, most, MEAN_DELTA) / REPLICAS,
+        bwk.simulate(policy, instance, REPLICAS, rng, workers=1).mean,
+    )
+    return runs.loses_at_most(
+        target, mean, bound + margin, "ρU" if case["sequence"] else "OPT_LP", delta=MEAN_DELTA
+    )
+
+
+def full(policy: bwk.PolicyFactory, rng: np.random.Generator, **case: Any) -> Inequality:
+    (instance, target), config = _target(**case), recommended.full
+    p = instance.problem
+    bound = certificate.closed_form(
+        config.primal, config.dual, p.n_arms, p.n_resources, p.horizon, 1 / p.rho, runs.DELTA
+    )
+    label, reward = "ρU" if case["sequence"] else "OPT_LP", bwk.run(policy, instance, rng).reward
+    return runs.loses_at_most(target, reward, bound, label, delta=2 * runs.DELTA)
+
+
+def _cheap(policy: Any) -> Any:
+    return altered(policy, lam=lambda lam: lam / 10)
+
+
+CLAIMS = [
+    Claim(
+        "recommended-stochastic.regret",
+        "With probability 0.9, it is within UCB-BwK's bound for vanishing intervals and an updated pace. The "
+        "control believes that the budget is twice as large.",
+        lambda policy, rng, **case: ucb.regret(policy, recommended.stochastic, rng, **case),
+        subject=recommended.stochastic,
+        control=misinformed(recommended.stochastic, budget=lambda budget: 2 * budget),
+        cases=[
+            {**runs.THRIFT, "horizon": 5_000_000},
+            {**runs.CROSSED, "horizon": 3_000_000, "stop": "overdraw"},
+        ],
+        latex=r"\mathrm{OPT}_{LP} - \mathrm{ALG} \leq \tilde O(\sqrt{KT}\,(1 + \mathrm{OPT}_{LP}/B))",
+    ),
+    Claim(
+        "recommended-adversarial.guarantee",
+        "In expectation it earns OPT_LP on i.i.d. input and ρU on a sequence, less its learners' proven "
+        "bounds. The control's prices are a tenth as large.",
+        adversarial,
+        subject=recommended.adversarial,
+        control=_cheap(recommended.adversarial),
+        cases=[
+            {**runs.THRIFT, "horizon": 200_000, "sequence": False},
+            {**JUNK_FIRST, "horizon": 200_000, "sequence": True},
+        ],
+        latex=r"\mathbb{E}[\mathrm{ALG}] \geq \rho U - O(\lambda\sqrt{(n+d)T})",
+    ),
+    Claim(
+        "recommended-full.guarantee",
+        "With probability 0.98 it earns OPT_LP on i.i.d. input and ρU on a sequence, less its learners' "
+        "proven bounds. The control's prices are a tenth as large.",
+        full,
+        subject=recommended.full,
+        control=_cheap(recommended.full),
+        cases=[
+            {**table, "horizon": 200_000, "sequence": sequence, "stop": stop}
+            for table, stop in ((runs.THRIFT, "strict"), (JUNK_FIRST, "strict"), (runs.CROSSED, "overdraw"))
+            for sequence in (False, True)
+        ],
+        latex=r"\mathrm{ALG} \geq \rho U - O(\lambda\sqrt{T(d + \ln(n/\delta))})",
+    ),
+]
