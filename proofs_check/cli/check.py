@@ -1,0 +1,67 @@
+"""bwk-ref check"""
+
+from __future__ import annotations
+
+import argparse
+from typing import Any
+
+import bwk_ref as bwk
+from proofs_check import user_code
+from proofs_check.cli import claims
+from proofs_check.oracle.checks import NAMES, checks
+from proofs_check.oracle.subject import TIMEOUT
+
+LEARNERS = ("Hedge", "AdaHedge", "GradientDescent", "Exp3", "Exp3IX", "Exp3P", "TsallisINF", "UCB1")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("policy", metavar="FILE.py:NAME", help="a class or a function (problem, rng) -> policy; or a learner")
+    add(
+        "--claim",
+        nargs="+",
+        action="extend",
+        default=[],
+        help=f"beyond the contract, any of: {', '.join(NAMES)}",
+    )
+    add("--bound", metavar="FILE.py:NAME", help="your allowance: a function of the problem, or a number")
+    add("--instances", metavar="FILE.py:NAME", help="your instances, in place of the built-in ones")
+    add("--delta", type=float, help="the share of runs that may break the bound")
+    add(
+        "--same-as",
+        metavar="REFERENCE",
+        help="compare with a built-in, such as lagrange or Hedge, or FILE.py:NAME",
+    )
+    add("--engine", choices=["auto", "python", "numba"], help="numba compiles your class for the long runs")
+    add("--timeout", type=float, metavar="SECONDS", help=f"for one call of your code; default {TIMEOUT:g}")
+    claims.add_arguments(parser)
+
+
+def _bound(text: str) -> Any:
+    try:
+        return float(text)
+    except ValueError:
+        return user_code.load_object(text)
+
+
+def _reference(text: str) -> Any:
+    if ":" in text:
+        return user_code.load_object(text)
+    if text in LEARNERS:
+        return getattr(bwk, text)()
+    plain: dict[str, Any] = {name: entry.build for name, entry in bwk.ALGORITHMS.items() if not entry.advised}
+    if text not in plain:
+        raise bwk.InputError(f"--same-as takes FILE.py:NAME or one of: {', '.join([*plain, *LEARNERS])}")
+    return plain[text](None)
+
+
+def main(args: argparse.Namespace) -> int:
+    policy = user_code.load_object(args.policy)
+    command = ["bwk-ref", "check", args.policy, *(["--claim", *args.claim] if args.claim else [])]
+    readers: dict[str, Any] = {"bound": _bound, "instances": user_code.load_object, "same_as": _reference}
+    options = {}
+    for key in ("bound", "instances", "delta", "same_as", "engine", "timeout"):
+        if (value := getattr(args, key)) is not None:
+            options[key] = readers[key](value) if key in readers else value
+            command += [f"--{key.replace('_', '-')}", str(value)]
+    return claims.judge(f"Check of {args.policy}", checks(policy, *args.claim, **options), command, args)

@@ -1,0 +1,58 @@
+"""The default allowances: proven bounds of the slowest textbook algorithms. docs/oracle.md derives them."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+import bwk_ref as bwk
+from bwk_ref.algorithms import skipping
+from proofs_check import certificate
+
+DELTA = 0.005
+"""In the formulas below. A run of the algorithm that a bound is proven for exceeds it with probability 2δ."""
+
+LECTURE = "L = (1 + λ)(5.15 √(nT ln(n/δ)) + √(T ln(1/δ)/2)) + λ √(T ln(d + 1)/2) + λ, λ = T/B, δ = 0.005"
+UCB = "Δ = n + (2√n + 1) √(2T ln(4n(d + 1)T/δ))"
+SKIPPED = "μ = 2 √(2 ln(dT))/(ρ √T)"
+
+
+def lecture(problem: bwk.Problem) -> float:
+    """L: the closed form of Theorem 25.3 for Exp3.P and Hedge. It also bounds ρ OPT_FD − ALG."""
+    n, d, T = problem.n_arms, problem.n_resources, problem.horizon
+    if problem.budget == 0:
+        return math.inf
+    lam = max(T / problem.budget, 1)
+    return float(certificate.closed_form(bwk.Exp3P(DELTA), bwk.Hedge(), n, d, T, lam, DELTA))
+
+
+def ucb(problem: bwk.Problem, opt: float) -> float:
+    """Δ(1 + OPT_LP/B): the bound of UCB-BwK when it holds back ε = Δ/B of the budget."""
+    n, d, T = problem.n_arms, problem.n_resources, problem.horizon
+    error = n + (2 * math.sqrt(n) + 1) * math.sqrt(2 * T * math.log(4 * n * (d + 1) * T / DELTA))
+    return error * (1 + opt / problem.budget) if problem.budget else math.inf
+
+
+def no_regret(problem: bwk.Problem, opt: float) -> float:
+    return max(lecture(problem), ucb(problem, opt))
+
+
+def competitive(problem: bwk.Problem, opt: float) -> float:
+    return lecture(problem)
+
+
+def mu(problem: bwk.Problem) -> float:
+    """The published skipping probability, at the confidence 1/T."""
+    T = problem.horizon
+    return float(skipping.published_mu(problem.n_resources, T, problem.rho, 1 / T)) if problem.rho else 1.0
+
+
+def robustness(pi: float, problem: bwk.Problem, opt: float) -> float:
+    """The worst-case side skips μ of the rounds and learns with the budget (1 − π)B."""
+    return mu(problem) * problem.rho * opt + lecture(replace(problem, budget=(1 - pi) * problem.budget))
+
+
+def consistency(pi: float, problem: bwk.Problem, opt: float) -> float:
+    """The prediction skips μ of the rounds and is sampled. The other side loses at most all its promise."""
+    other = min(robustness(pi, problem, opt), skipping.robustness(pi, problem.rho) * opt)
+    return float(mu(problem) * opt + skipping.deviation(pi * opt, DELTA) + other)

@@ -1,0 +1,70 @@
+"""The claim budget-safe: with the loop's guard off, the policy stops by itself."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+import bwk_ref as bwk
+from bwk_ref.account import ROUND_OFF
+from proofs_check.claim import Claim, Inequality
+from proofs_check.oracle import cases, families
+from proofs_check.oracle.families import Family
+from proofs_check.oracle.request import Request
+from proofs_check.oracle.subject import Subject, draw_seed, unless_declined
+
+LABEL = "spend ≤ budget"
+SEARCH = cases.generated(
+    (1, 0, 0.5, 0.7, 0.3, 0.99, 0.01), (1, 4), 3, 3, budget=[1, 1.5, 2, 3.3, 10, 40.5], horizon=[8, 40, 300]
+)
+
+
+def _evaluate(
+    request: Request, cause: str, subject: Subject, rng: np.random.Generator, **case: Any
+) -> Iterator[Inequality]:
+    instance = cases.build(case, rng, request.instances)
+    problem, bound = instance.problem, request.bound_of("budget-safe")
+    eager = np.append(rng.dirichlet(np.full(problem.null_arm, 0.5)), 0)  # a prediction that never rests
+    trace = subject.run(instance, draw_seed(rng), eager, enforce=False)
+    limit = problem.budget + (bound(problem) if bound else 0)
+    spent = float(np.linalg.norm(trace.spent / instance.cost_unit, problem.norm))
+    tolerance = ROUND_OFF * problem.horizon * limit  # the policy's own ledger may be a plain running sum
+    note = ""
+    if spent > limit + tolerance:
+        totals = trace.curve(problem.horizon).spent / instance.cost_unit
+        first = int((np.linalg.norm(totals, problem.norm, axis=1) > limit + tolerance).argmax())
+        note = f"first in round {first + 1}, by arm {trace.arms[first]}. Likely cause: {cause}"
+    most = problem.horizon * np.linalg.norm(np.full(problem.n_resources, problem.max_cost), problem.norm)
+    vacuous, delta = bool(most <= limit), request.delta or 0
+    yield Inequality(spent, limit, LABEL, tolerance=tolerance, delta=delta, vacuous=vacuous, note=note)
+
+
+def budget_safe(subject: Subject, request: Request) -> list[Claim]:
+    bound = request.bound_of("budget-safe")
+    when = f"With probability {1 - request.delta:g}" if request.delta else "On every run"
+    limit = f"B + {bound}" if bound else "B"
+
+    def claim(name: str, family: Family, **more: Any) -> Claim:
+        return Claim(
+            f"budget-safe.{name}",
+            f"{when}, with the loop's guard off, each resource's spend is at most {limit}",
+            unless_declined(functools.partial(_evaluate, request, family.cause), LABEL),
+            subject=subject,
+            control=Subject(bwk.LagrangeBwK()),  # it paces itself, and leaves stopping to the loop
+            source="the model",
+            evidence="statistical" if request.delta else "pathwise",
+            cases=[families.fixed(case) for case in family.cases],
+            repeats=family.repeats,
+            shrink=cases.smaller,
+            latex=r"\max_j \sum_{t \leq T} c_{t,j}(I_t) \leq B" + (r" + \mathrm{bound}" if bound else ""),
+            **more,
+        )
+
+    cause = "the guard is missing, or its ledger differs from the loop's"
+    if request.instances:
+        return [claim("instances", Family(cause, cases.own_cases(request.instances), 3))]
+    hard = [claim(name, family) for name, family in families.BUDGET.items()]
+    return [*hard, claim("search", Family(cause, []), search=SEARCH, examples=150)]

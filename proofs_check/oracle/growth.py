@@ -1,0 +1,94 @@
+"""Follows a loss to longer horizons while it looks linear, and tells a large constant from linear regret.
+
+The trend only decides where to look. A refutation is always one run that exceeds the stated allowance.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from proofs_check.claim import Inequality, round_off
+
+PILOT, STEP = 8, 4
+"""The pilot run is this much shorter than the first that counts, and each further run this much longer."""
+LINEAR = 0.8
+"""Regret that grows at least as T to this power is called linear. √T ln T gives 0.6, and T^(2/3) 0.67."""
+
+
+class Point(NamedTuple):
+    """One run. No subject could have lost more than `worst`."""
+
+    horizon: int
+    loss: float
+    allowance: float
+    worst: float
+
+
+def inequality(point: Point, label: str, delta: float, note: str = "", remark: str = "") -> Inequality:
+    return Inequality(
+        point.loss,
+        point.allowance,
+        label,
+        tolerance=0 if delta else round_off(point.horizon),
+        delta=delta,
+        vacuous=point.allowance >= point.worst,
+        note=note,
+        remark=remark,
+    )
+
+
+def forecast(short: Point, long: Point, horizon: int) -> float:
+    """The loss at `horizon`, if it is a√T + bT through both points, with a ≥ 0."""
+    x, y = math.sqrt(short.horizon), math.sqrt(long.horizon)
+    b = min((long.loss / y - short.loss / x) / (y - x), long.loss / long.horizon)
+    return (long.loss / y - b * y) * math.sqrt(horizon) + b * horizon
+
+
+def exponent(short: Point, long: Point) -> float:
+    """The power of T at which the loss grew."""
+    return math.log(max(long.loss, 1) / max(short.loss, 1)) / math.log(long.horizon / short.horizon)
+
+
+def trend(points: Sequence[Point]) -> str:
+    rates = ", ".join(f"{p.loss / p.horizon:.3f} at T = {p.horizon:,}" for p in points)
+    power = exponent(*points[-2:])
+    kind = "it does not fall, so it looks linear"
+    if power < LINEAR:
+        kind = f"the total grows as T^{power:.2f}, which may be a large constant or a slower rate, not linear"
+    return f"the loss per round is {rates}: {kind}"
+
+
+def climb(
+    measure: Callable[[int], Point],
+    allowance: Callable[[Point, int], float],
+    horizon: int,
+    longest: int,
+    label: str,
+    delta: float,
+    cause: str,
+) -> Iterator[Inequality]:
+    """The inequality at `horizon`, and beyond it while the loss is set to break it by `longest`.
+
+    Each horizon has a label of its own, so each is confirmed against its own δ.
+    """
+    points = [measure(max(horizon // PILOT, 1))] if horizon > 1 else []
+    name = label
+    while True:
+        points.append(point := measure(horizon))
+        if point.loss > point.allowance:
+            growth = f"{trend(points)}. " if len(points) > 1 else ""
+            yield inequality(point, name, delta, f"{growth}Likely cause: {cause}")
+            return
+        further = horizon < longest and forecast(points[-2], point, longest) > allowance(point, longest)
+        if not further:
+            linear = len(points) > 2 and exponent(*points[-2:]) >= LINEAR and 2 * point.loss > point.allowance
+            remark = f"within the bound, but {trend(points)}. Try the thorough profile" if linear else ""
+            if name == label or point.allowance < point.worst:
+                yield inequality(point, name, delta, remark=remark)
+            return
+        if name == label:
+            yield inequality(point, name, delta)
+        horizon = min(horizon * STEP, longest)
+        name = f"{label}, at T = {horizon:,}"

@@ -1,0 +1,131 @@
+"""The policy under test, and the one way in which the oracle runs it."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import random
+import threading
+import traceback
+import uuid
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import numpy as np
+
+import bwk_ref as bwk
+from bwk_ref.engine.driver import Engine
+from bwk_ref.model import Array
+from bwk_ref.runs import play
+from bwk_ref.seeds import Seed
+from proofs_check.claim import Inequality
+from proofs_check.oracle import watchdog
+
+_T = TypeVar("_T")
+TIMEOUT = 20.0
+TIMEOUT_ONCE_STUCK = 0.5
+"""The verdict is settled by then, and every other check would wait as long again."""
+WORTH_COMPILING = 5_000
+
+_global_generators = threading.RLock()
+_stuck: set[uuid.UUID] = set()
+
+
+class Declined(bwk.InputError):
+    """The factory raised InputError: the instance is outside the policy's model."""
+
+
+@dataclass(frozen=True)
+class Subject:
+    """Attributes:
+    policy: the factory. If `advised`, it takes a predicted mixture as its third argument.
+    timeout: the seconds that one call may take.
+    """
+
+    policy: Callable[..., Any]
+    advised: bool = False
+    engine: Engine = "auto"
+    timeout: float = TIMEOUT
+    token: uuid.UUID = field(default_factory=uuid.uuid4, compare=False)
+
+    def factory(self, seed: int, prediction: Array | None = None) -> bwk.PolicyFactory:
+        """Where a claim fixes no prediction, `seed` picks one arm or a mixture."""
+
+        def build(problem: bwk.Problem, rng: np.random.Generator) -> Any:
+            advice = []
+            if self.advised:
+                advice = [_any_mixture(problem.n_arms, seed) if prediction is None else prediction.copy()]
+            try:
+                return self.policy(problem, rng, *advice)
+            except bwk.InputError as error:
+                raise Declined(str(error)) from error
+
+        return build
+
+    def run(
+        self, instance: bwk.Instance, seed: int, prediction: Array | None = None, enforce: bool = True
+    ) -> bwk.Trace:
+        engine = "auto" if self.engine == "numba" and instance.horizon < WORTH_COMPILING else self.engine
+        factory = self.factory(seed, prediction)
+        return self.guarded(
+            lambda: bwk.run(factory, instance, seed, engine=engine, enforce=enforce), instance, seed
+        )
+
+    def begin(self, factory: bwk.PolicyFactory, instance: bwk.Instance, seed: int, rounds: int) -> None:
+        """Interpret at most the first `rounds` rounds of a factory that records what it needs."""
+        job = functools.partial(
+            play, factory, instance, Seed(seed), "python", wanted=lambda done: rounds - done
+        )
+        self.guarded(job, instance, seed)
+
+    def guarded(self, job: Callable[[], _T], instance: bwk.Instance, seed: int) -> _T:
+        """`job()`, with the global generators seeded. A failure names the line and the instance."""
+        limit = min(self.timeout, TIMEOUT_ONCE_STUCK) if self.token in _stuck else self.timeout
+        quiet = np.errstate(all="ignore")(job)  # the caller's warning filters must not change the verdict
+        try:
+            with _seeded(seed):
+                return watchdog.watched(quiet, limit)
+        except bwk.PolicyError as error:
+            if isinstance(error, watchdog.Stuck):
+                _stuck.add(self.token)
+            where = watchdog.place(traceback.walk_tb((error.__cause__ or error).__traceback__))
+            raise bwk.PolicyError(f"{error}{where}, on {instance!r}") from error
+
+
+def _any_mixture(n: int, seed: int) -> Array:
+    rng = np.random.default_rng(seed)
+    return np.eye(n)[rng.integers(n - 1)] if rng.random() < 0.5 else rng.dirichlet(np.ones(n))
+
+
+@contextlib.contextmanager
+def _seeded(seed: int) -> Iterator[None]:
+    """Seed NumPy's and Python's global generators, and give the caller's back afterwards."""
+    with _global_generators:
+        numpy_state, python_state = np.random.get_state(), random.getstate()
+        np.random.seed(np.random.SeedSequence(seed).generate_state(4))
+        random.seed(seed)
+        try:
+            yield
+        finally:
+            np.random.set_state(numpy_state)
+            random.setstate(python_state)
+
+
+def draw_seed(rng: np.random.Generator) -> int:
+    return int(rng.integers(2**62))
+
+
+def unless_declined(
+    evaluate: Callable[..., Iterable[Inequality]], label: str
+) -> Callable[..., list[Inequality]]:
+    """An instance that the policy declines counts neither for nor against the inequality `label`."""
+
+    def lenient(*args: Any, **case: Any) -> list[Inequality]:
+        try:
+            return list(evaluate(*args, **case))
+        except Declined as reason:
+            remark = f"the policy declined an instance: {reason}"
+            return [Inequality(0, 0, label, vacuous=True, gauge=False, remark=remark)]
+
+    return lenient

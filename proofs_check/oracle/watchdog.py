@@ -1,0 +1,79 @@
+"""Runs users' code in a thread of its own, so that a call that never returns can be reported.
+
+Nothing is added to a round: the waiting thread looks at the other's stack. That works in any worker and on
+any platform, where signals would need the main thread.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import sys
+import threading
+import traceback
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future
+from types import FrameType
+from typing import TypeVar
+
+from bwk_ref import PolicyError, contract, runs
+from bwk_ref.learners import protocol
+
+_T = TypeVar("_T")
+POLL_SECONDS = 0.1
+GUARDS = (contract.__file__, protocol.__file__)
+"""Every call into users' code is made from one of these files."""
+OURS = ("bwk_ref", "proofs_check")
+
+
+class Stuck(PolicyError):
+    """One call took longer than the limit."""
+
+
+def watched(job: Callable[[], _T], seconds: float) -> _T:
+    """`job()`, unless one call that it makes into users' code takes longer than `seconds`."""
+    outcome: Future[_T] = Future()
+
+    def work() -> None:
+        try:
+            outcome.set_result(job())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    thread = threading.Thread(target=work, daemon=True)
+    call, polls = None, 0  # polls, not the clock: a suspended process has not been waiting
+    try:
+        thread.start()
+        while True:
+            thread.join(POLL_SECONDS)
+            if outcome.done():
+                return outcome.result()
+            top = sys._current_frames().get(thread.ident or 0)
+            stack = list(traceback.walk_stack(top)) if top else []
+            current = next((frame for frame, _ in stack if frame.f_code.co_filename in GUARDS), None)
+            call, polls = current, polls + 1 if current is call and current else 0
+            if call and polls * POLL_SECONDS >= seconds:
+                name = call.f_code.co_name
+                what = "the constructor" if name.startswith("start") else f"{name}()"
+                raise Stuck(f"{_when(stack)}, {what} did not return in {seconds:g} s{place(stack[::-1])}")
+    finally:
+        if not outcome.done():  # takes effect once that thread next runs Python code
+            ident = ctypes.c_ulong(thread.ident or 0)
+            ctypes.pythonapi.PyThreadState_SetAsyncExc(ident, ctypes.py_object(KeyboardInterrupt))
+
+
+def _when(stack: list[tuple[FrameType, int]]) -> str:
+    plays = [frame.f_locals for frame, _ in stack if frame.f_code is runs.play.__code__]
+    return f"in round {plays[0]['ledger'].rounds + 1}" if plays and "driver" in plays[0] else "before round 1"
+
+
+def is_users(module: str | None) -> bool:
+    """Whether this module is neither ours, nor NumPy, nor in the standard library."""
+    top = (module or "").partition(".")[0]
+    return top not in (*OURS, "numpy") and top not in sys.stdlib_module_names
+
+
+def place(stack: Iterable[tuple[FrameType, int]]) -> str:
+    """The last line reached in the first file of users' code on this stack, which is outermost first."""
+    own = [(f.f_code.co_filename, line) for f, line in stack if is_users(f.f_globals.get("__name__"))]
+    lines = [line for file, line in own if file == own[0][0]]
+    return f" ({own[0][0]}, line {lines[-1]})" if own else ""
