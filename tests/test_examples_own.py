@@ -41,3 +41,8 @@ def test_a_program_that_dies_is_blamed():
     example.COMMAND = [sys.executable, "-c", "input()"]
     with pytest.raises(bwk.PolicyError, match=r"in round 1, .* gave no answer"):
         bwk.run(example.Program, bwk.Bernoulli([0.5], [0.5], budget=5, horizon=10), rng=0)
+
+
+def test_a_program_goes_through_the_oracle():
+    program = user_code.load_object(f"{EXAMPLES / 'subprocess_policy.py'}:Program")
+    assert proofs_check.check(program, select=["contract.edges", "contract.replay"], workers=1).ok
