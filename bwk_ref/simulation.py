@@ -48,8 +48,6 @@ def simulate(
         workers: how many at once. By default all cores if the job is large enough to gain, or whatever
             `joblib.parallel_config` has chosen, such as a Dask cluster. The result is the same.
     """
-    import joblib
-
     replicas, seed = validation.count(replicas, "replicas", MAX_REPLICAS), Seed.of(rng)
     first = instance(seed.stream("instance")) if callable(instance) else instance
     check_arguments(policy, first)
@@ -57,9 +55,9 @@ def simulate(
     job = _Job(policy, instance, seed.entropy, replicas, marks, engine)
     ranges = [range(start, min(start + size, replicas)) for start in range(0, replicas, size)]
     prefer, worthwhile = _plan(policy, first, replicas, engine)
-    pool = joblib.Parallel(parallel.n_jobs(workers, len(ranges) if worthwhile else 1), prefer=prefer)
     try:
-        blocks: list[_Block] = pool(joblib.delayed(job.play_block)(block) for block in ranges)
+        useful = len(ranges) if worthwhile else 1
+        blocks = list(parallel.spread(job.play_block, ranges, workers, useful, prefer=prefer))
     finally:
         job.abandoned = True
     mean = sum((block.history for block in blocks[1:]), blocks[0].history) / replicas
@@ -74,8 +72,6 @@ def simulate(
 
 @dataclasses.dataclass
 class _Job:
-    """It travels whole with each block, so a cluster that loses a worker loses nothing."""
-
     policy: PolicyFactory
     source: Instance | Callable[[np.random.Generator], Instance]
     entropy: int

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import get_args
-
-import joblib
 
 from bwk_ref.engine import parallel
 from bwk_ref.errors import InputError
@@ -75,11 +74,8 @@ def verify(
     results = {c.id: Result.of(c, "skipped", detail=skipped[c.id]) for c in claims if c.id in skipped}
     pending = [claim for claim in claims if claim.id not in skipped]
 
-    check = joblib.delayed(falsify_control if controls else falsify)
-    pool = joblib.Parallel(
-        parallel.n_jobs(workers, len(pending)), return_as="generator_unordered", batch_size=1
-    )
-    for result in pool(check(claim, seed, profile) for claim in pending):
+    check = functools.partial(falsify_control if controls else falsify, seed=seed, profile=profile)
+    for result in parallel.spread(check, pending, workers, len(pending), ordered=False):
         results[result.id] = (
             expecting_failure(result, expected[result.id]) if result.id in expected else result
         )

@@ -29,7 +29,8 @@ others = [
 ]
 for instance in instances:
     best = bwk.benchmark(instance)
-    for name, build in [*((k, e.build) for k, e in bwk.ALGORITHMS.items()), *((p, lambda _, p=p: p) for p in others)]:
+    builds = {name: entry.build for name, entry in bwk.ALGORITHMS.items()}
+    for name, build in (builds | {p: lambda _, p=p: p for p in others}).items():
         try:
             slow = bwk.run(build(best), instance, 1, engine="python")
         except bwk.InputError:

@@ -176,6 +176,6 @@ CLAIMS = [
         control=lambda game, rng: _Greedy(*np.zeros((3, game.n_actions))),
         source="Auer et al. 2002",
         cases=[{"means": [0.3, 0.6], "horizon": 8_000}, {"means": [0.9, 0.1, 0.4], "horizon": 4_000}],
-        latex=r"\mathbb{E}[\mathrm{Reg}] \leq \sum_{\Delta_a > 0} 8 \ln T / \Delta_a + (1 + \pi^2/3) \Delta_a",
+        latex=r"\mathbb{E}[\mathrm{Reg}] \leq \sum_{\Delta_a>0} 8\ln T/\Delta_a + (1 + \pi^2/3) \Delta_a",
     ),
 ]
