@@ -17,9 +17,9 @@ from bwk_ref.errors import SolverError
 from bwk_ref.model import Array, Indices
 from bwk_ref.numerics import dot
 
-TOLERANCE = 1e-11
-"""On the scaled program, whose entries are at most 1 and whose optimum is at least the largest gain."""
-LEAST_PIVOT = 1e-9
+TOLERANCE = 1e-10
+"""Of the first attempt. In the scaled program no entry exceeds 1, and no gain exceeds the optimum."""
+ATTEMPTS = 6
 NO_PACE = 1e-100
 """Stands for a pace of 0, which could not scale its row."""
 
@@ -38,19 +38,27 @@ class Simplex:
     levels: Array  # of the basic columns
     prices: Array
     scratch: Array
-    patience: int  # pivots until Bland's rule, which is slow and cannot cycle
+    patience: int  # the pivots of one attempt
 
     def solve(self, rewards: Array, costs: Array, pace: Array) -> Array:
-        """An optimal distribution over the K + 1 arms, for shapes (K,), (K, d) and (d,)."""
-        tolerance = TOLERANCE * self.scale(rewards, costs, pace)
-        self.restart()
-        for pivots in range(1000 * self.patience):
-            bland = pivots >= self.patience
-            column, profit = self.entering(tolerance, bland)
-            if column < 0:
-                return self.solution()
-            self.pivot(column, profit, bland)
-        raise SolverError("the simplex method did not end")
+        """An optimal distribution over the K + 1 arms, for shapes (K,), (K, d) and (d,).
+
+        The solution is always feasible, and is checked against the bound that its prices give. Nearly equal
+        rows can spoil an attempt, and a degenerate vertex can make it cycle. The next one starts afresh, with
+        the limits moved apart and a tolerance ten times as large.
+        """
+        top, tolerance = self.scale(rewards, costs, pace), TOLERANCE
+        for _ in range(ATTEMPTS):
+            self.restart(tolerance - TOLERANCE)
+            for _ in range(self.patience):
+                column, profit = self.entering(tolerance * top)
+                if column < 0:
+                    if self.duality_gap() <= 4 * len(self.basis) * tolerance * top:
+                        return self.x
+                    break
+                self.pivot(column, profit, tolerance)
+            tolerance *= 10
+        raise SolverError("the simplex method did not reach an optimum")
 
     def scale(self, rewards: Array, costs: Array, pace: Array) -> float:
         """Make every right-hand side and every column's largest entry 1. Returns the largest gain."""
@@ -68,50 +76,45 @@ class Simplex:
             top = max(top, self.gains[i])
         return top
 
-    def restart(self) -> None:
+    def restart(self, perturbation: float) -> None:
         for j in range(len(self.basis)):
+            self.x[min(self.basis[j], len(self.caps))] = 0.0
             self.last_basis[j], self.basis[j] = self.basis[j], len(self.caps) + j
-            self.levels[j], self.prices[j] = 1.0, 0.0
+            self.levels[j], self.prices[j] = 1 + perturbation / (j + 1), 0.0
             for k in range(len(self.basis)):
                 self.inverse[j, k] = 1.0 if j == k else 0.0
 
-    def entering(self, tolerance: float, bland: bool) -> tuple[int, float]:
+    def entering(self, tolerance: float) -> tuple[int, float]:
         """The most profitable column of the last basis, or else of all. −1 at the optimum."""
         best, most = -1, tolerance
-        if not bland:
-            for j in range(len(self.basis)):
-                i = self.last_basis[j]
-                profit = self.gains[i] - dot(self.prices, self.columns[i])
-                if profit > most:
-                    best, most = i, profit
+        for j in range(len(self.basis)):
+            i = self.last_basis[j]
+            profit = self.gains[i] - dot(self.prices, self.columns[i])
+            if profit > most:
+                best, most = i, profit
         if best < 0:
             for i in range(len(self.gains)):
                 profit = self.gains[i] - dot(self.prices, self.columns[i])
                 if profit > most:
                     best, most = i, profit
-                    if bland:
-                        break
         return best, most
 
-    def leaving(self, direction: Array, bland: bool) -> int:
+    def leaving(self, direction: Array, tolerance: float) -> int:
         """Harris's ratio test: of the rows that block within the tolerance, that with the largest pivot."""
-        levels, step, row = self.levels, math.inf, -1
+        levels, step, row, pivot = self.levels, math.inf, 0, 0.0
         for j in range(len(levels)):
-            if direction[j] > LEAST_PIVOT:
-                step = min(step, (levels[j] + TOLERANCE) / direction[j])
+            if direction[j] > 0:
+                step = min(step, (levels[j] + tolerance) / direction[j])
         for j in range(len(levels)):
-            blocks = direction[j] > LEAST_PIVOT and levels[j] <= step * direction[j]
-            if blocks and (
-                row < 0 or (self.basis[j] < self.basis[row] if bland else direction[j] > direction[row])
-            ):
-                row = j
+            if direction[j] > pivot and levels[j] <= step * direction[j]:
+                row, pivot = j, direction[j]
         return row
 
-    def pivot(self, column: int, profit: float, bland: bool) -> None:
+    def pivot(self, column: int, profit: float, tolerance: float) -> None:
         inverse, levels, direction = self.inverse, self.levels, self.scratch
         for j in range(len(levels)):
             direction[j] = dot(inverse[j], self.columns[column])
-        row = self.leaving(direction, bland)
+        row = self.leaving(direction, tolerance)
         factor = 1 / direction[row]
         levels[row] *= factor
         for k in range(len(levels)):
@@ -124,24 +127,23 @@ class Simplex:
                     inverse[j, k] -= direction[j] * inverse[row, k]
         self.basis[row] = column
 
-    def solution(self) -> Array:
-        """The basic solution, scaled down by whatever round-off has put it outside."""
-        x, null, most = self.x, len(self.caps), 1.0
+    def duality_gap(self) -> float:
+        """Write the basic solution to x, scaled down by whatever round-off has put it outside."""
+        null, most, gap, rest = len(self.caps), 1.0, 0.0, 1.0
         for k in range(len(self.basis)):
             used = 0.0
             for j in range(len(self.basis)):
                 if self.basis[j] < null:
                     used += self.levels[j] * self.columns[self.basis[j], k]
             most = max(most, used)
-            x[min(self.last_basis[k], null)] = 0.0
-        rest = 1.0
         for j in range(len(self.basis)):
-            i = self.basis[j]
+            i, level = self.basis[j], self.levels[j] / most
+            gap += self.prices[j] - level * self.gains[i]
             if i < null:
-                x[i] = self.levels[j] * self.caps[i] / most
-                rest -= x[i]
-        x[null] = max(rest, 0.0)
-        return x
+                self.x[i] += level * self.caps[i]
+                rest -= level * self.caps[i]
+        self.x[null] = max(rest, 0.0)
+        return gap
 
 
 def simplex(arms: int, d: int) -> Simplex:

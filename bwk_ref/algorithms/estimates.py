@@ -46,7 +46,7 @@ class Optimism(Estimates):
         mean = totals[0] / n
         self.rewards[arm] = min(mean + self.above(mean, n), 1.0)
         for j in range(len(cost)):
-            totals[1 + j] += cost[j] / self.max_cost[j]
+            totals[1 + j] += min(cost[j] / self.max_cost[j], 1.0)
             mean = totals[1 + j] / n
             self.costs[arm, j] = max(mean - self.below(mean, n), 0.0) * self.max_cost[j]
 

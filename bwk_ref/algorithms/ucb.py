@@ -23,7 +23,7 @@ def reach(mean: float, z: float) -> float:
 
     kl(mean, q) ≥ (q − mean)²/(2V), where V bounds the variances between them: V = 1/4, V = 1 − mean or V = q.
     """
-    return min(math.sqrt(2 * z * min(0.25, max(1 - mean, 0.0))), z + math.sqrt(z * (z + 2 * mean)))
+    return min(math.sqrt(2 * z * min(0.25, 1 - mean)), z + math.sqrt(z * (z + 2 * mean)))
 
 
 @state

@@ -65,7 +65,12 @@ def _program(arms: int, d: int, norm: float) -> Any:
     z, load = cp.Variable(arms, nonneg=True, name="z"), cp.Variable(d, nonneg=True)
     gain, cap = cp.Parameter(arms, name="gain"), cp.Parameter(arms, name="cap")
     use, held = cp.Parameter((d, arms), name="use"), cp.Parameter(d, name="held")
-    limits = [use @ z <= 1] if norm == math.inf else [use @ z + held <= load, cp.pnorm(load, norm) <= 1]
+    if norm == math.inf:
+        limits = [use @ z <= 1]
+    else:  # cvxpy's pnorm would round p to a fraction
+        powers = cp.Variable(d)
+        cone = load <= powers if norm == 1 else cp.PowCone3D(powers, np.ones(d), load, 1 / norm)
+        limits = [use @ z + held <= load, cone, cp.sum(powers) <= 1]
     return cp.Problem(cp.Maximize(gain @ z), [*limits, cap @ z <= 1])
 
 

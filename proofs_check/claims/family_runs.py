@@ -18,8 +18,8 @@ from proofs_check.claims import learner_rules
 from proofs_check.taps import PolicyTap
 
 DELTA = 0.01
-LP_TOLERANCE = 1e-8
-"""Ten times the least pivot of the simplex method, relative to the LP's value or pace."""
+LP_TOLERANCE = 2e-8
+"""The duality gap that the simplex method's second attempt accepts, with up to four resources."""
 PRIMALS: dict[str, Any] = {"bandit": bwk.Exp3P(), "full": bwk.Hedge()}
 
 SHAPES: list[Case] = [
@@ -66,7 +66,8 @@ class Run:
     @property
     def outcomes(self) -> Array:
         """Of the arm played: the reward, then each cost as a fraction of its largest value."""
-        return np.column_stack([self.played(self.rewards), self.played(self.costs) / self.problem.max_cost])
+        costs = np.minimum(self.played(self.costs) / self.problem.max_cost, 1)
+        return np.column_stack([self.played(self.rewards), costs])
 
     @property
     def loads(self) -> Array:

@@ -31,7 +31,7 @@ def rule(algorithm: Any, instance: bwk.Instance, rng: Any, **setting: Any) -> It
 
     def above(mean: Array, n: Array) -> Array:
         z = (1.3 * np.log(vanish * T / (K * n)).clip(0) if vanish else x) / n
-        bounds = [np.sqrt(z / 2), np.sqrt(2 * z * np.abs(1 - mean)), z + np.sqrt(z**2 + 2 * z * mean.clip(0))]
+        bounds = [np.sqrt(z / 2), np.sqrt(2 * z * (1 - mean)), z + np.sqrt(z**2 + 2 * z * mean)]
         return np.asarray(np.min(np.broadcast_arrays(*bounds), axis=0))
 
     rewards, costs = run.optimism(above, lambda mean, n: above(1 - mean, n))

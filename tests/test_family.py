@@ -1,0 +1,118 @@
+"""The algorithm family through the catalog: the engines, odd instances, the oracle and the baselines."""
+
+import numpy as np
+import pytest
+
+import bwk_ref as bwk
+import proofs_check
+
+PROMISES = {
+    "recommended-stochastic": ["no-regret"],
+    "recommended-adversarial": ["no-regret", "competitive"],
+    "recommended-full": ["no-regret", "competitive"],
+    "primal-dual": ["no-regret"],
+    "ucb-bwk": ["no-regret"],
+    "thompson": ["no-regret"],
+    "thompson-updated": ["no-regret"],
+    "random-guess": [],
+    "vector-costs": [],
+    "vector-bwk-guess": [],
+}
+ADVISED = ["vector-bwk", "vector-bwk-stochastic", "check-and-switch"]
+FAMILY = [*PROMISES, *ADVISED]
+
+
+def table(K, d, rows=20):
+    rng = np.random.default_rng([K, d])
+    return rng.random((rows, K)), rng.random((rows, K, d))
+
+
+def configured(name, instance):
+    return bwk.ALGORITHMS[name].build(bwk.benchmark(instance))
+
+
+@pytest.mark.parametrize("name", FAMILY)
+def test_both_engines_play_the_same_arms(name):
+    norm = 3 if name.startswith("vector") else np.inf
+    instance = bwk.Stochastic(*table(4, 2), [300, 450], 1_500, norm=norm)
+    policy = configured(name, instance)
+    slow, fast = (bwk.run(policy, instance, 0, engine=engine) for engine in ("python", "numba"))
+    assert np.array_equal(slow.arms, fast.arms)
+    assert slow.reward == fast.reward > 0
+
+
+ODD = {
+    "one arm": bwk.Stochastic(*table(1, 1), 10, 50),
+    "one round": bwk.Stochastic(*table(3, 2), 1, 1),
+    "no budget": bwk.Stochastic(*table(3, 2), [0, 5], 50),
+    "less than a round": bwk.Stochastic(*table(3, 2), 0.5, 50),
+    "a tiny overdraft": bwk.Stochastic(*table(3, 2), [1e-9, 5], 50, stop="overdraw"),
+    "a slack budget": bwk.Stochastic(*table(3, 2), 1e9, 50),
+    "nothing to earn": bwk.Stochastic(np.zeros((1, 2)), np.zeros((1, 2, 3)), 5, 50),
+    "a sequence": bwk.Adversarial(*table(3, 4, 60), [9, 20, 30, 1e6]),
+    "more arms than rounds": bwk.Stochastic(*table(30, 1), 5, 10),
+    "other units": bwk.Stochastic(*(7 * part for part in table(3, 2)), 70, 50, max_reward=7, max_cost=[7, 9]),
+    "one resource and a norm": bwk.Stochastic(*table(3, 1), 10, 50, norm=2),
+}
+
+
+@pytest.mark.parametrize("case", ODD)
+@pytest.mark.parametrize("name", FAMILY)
+def test_odd_instances_run_within_the_budget(name, case):
+    instance = ODD[case]
+    policy = configured(name, instance)
+    trace = bwk.run(policy, instance, 0, engine="python")
+    overdraft = instance.max_cost * (instance.problem.stop == "overdraw")
+    assert (trace.spent <= instance.budget + overdraft).all()
+    assert np.array_equal(trace.arms, bwk.run(policy, instance, 0, engine="numba").arms)
+
+
+@pytest.mark.parametrize("name", ["recommended-stochastic", "primal-dual", "ucb-bwk", "thompson"])
+def test_a_norm_budget_is_refused_by_those_that_pace_each_resource(name):
+    instance = bwk.Stochastic(*table(3, 2), 10, 50, norm=2)
+    with pytest.raises(bwk.InputError, match="VectorBwK"):
+        bwk.run(configured(name, instance), instance, 0)
+
+
+@pytest.mark.parametrize("name", ADVISED)
+def test_advice_is_read_in_the_users_units(name):
+    rewards, costs = table(3, 2)
+    plain = bwk.Stochastic(rewards, costs, [600, 900], 3_000)
+    priced = bwk.Stochastic(
+        8 * rewards, costs * [4, 0.5], [2_400, 450], 3_000, max_reward=8, max_cost=[4, 0.5]
+    )
+    assert configured(name, plain) == configured(name, priced)
+
+
+@pytest.mark.parametrize("name", PROMISES)
+def test_the_oracle_finds_no_fault(name):
+    verdict = proofs_check.check(configured(name, ODD["one arm"]), *PROMISES[name], workers=1)
+    assert verdict.ok, verdict
+
+
+def uninformed(build):
+    """An advised algorithm, with advice that knows only the sizes."""
+    return lambda problem, rng: build(problem)(problem, rng)
+
+
+@pytest.mark.parametrize(
+    ("build", "promises"),
+    [
+        (lambda p: bwk.VectorBwK(p.budget), []),
+        (lambda p: bwk.StochasticVectorBwK(p.budget), []),
+        (lambda p: bwk.CheckAndSwitch(np.full(p.n_arms, 1 / p.n_arms), np.zeros(p.n_resources)), []),
+    ],
+    ids=ADVISED,
+)
+def test_the_oracle_finds_no_fault_in_the_advised(build, promises):
+    verdict = proofs_check.check(uninformed(build), *promises, workers=1)
+    assert verdict.ok, verdict
+
+
+@pytest.mark.parametrize(("name", "least"), [("stochastic", 8_100), ("adversarial", 7_600), ("full", 8_150)])
+def test_the_recommended_are_strong_on_the_published_experiment(name, least):
+    entry = bwk.ALGORITHMS[f"recommended-{name}"]
+    assert entry.default
+    assert (
+        bwk.simulate(getattr(bwk.recommended, name), bwk.instances.lognormal(), 20, 0, workers=1).mean > least
+    )
