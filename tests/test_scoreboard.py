@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 import bwk_ref as bwk
+from proofs_check import scoreboard
 from proofs_check.cli import main
-from proofs_check.frozen.board import rng_of, scoreboard
+from proofs_check.frozen.board import rng_of
 from proofs_check.frozen.instances import SUITE
 
 SMALL = {"algorithms": ["lagrange", "fixed"], "instances": ["stochastic.thrift", "*.cliff"], "replicas": 2}

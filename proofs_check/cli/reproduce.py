@@ -11,7 +11,7 @@ from proofs_check.reproduction import experiment, frontier, published, sweeps, t
 from proofs_check.verdict import HOLDS, NOT_ESTABLISHED
 
 PARTS = ("table", "sweeps", "frontier")
-MAX_RUNS, MAX_HORIZON = 100_000, 10**7
+MAX_RUNS, MAX_HORIZON = 100_000, 4 * 10**6
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

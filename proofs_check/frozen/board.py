@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
+import functools
 import os
-import warnings
 import zlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import joblib
 import numpy as np
 
 import bwk_ref as bwk
 from bwk_ref import contract, display, validation
-from bwk_ref.engine.parallel import n_jobs
+from bwk_ref.engine.parallel import spread
 from bwk_ref.model import Array
 from bwk_ref.runs import check_arguments
 from proofs_check.frozen import views
@@ -78,10 +78,15 @@ def rng_of(id: str, seed: int) -> list[int]:
     return [seed, zlib.crc32(id.encode())]
 
 
-def _play(
-    name: str, own: bwk.PolicyFactory | None, benchmarks: dict[str, bwk.Optimum], replicas: int, seed: int
-) -> tuple[str, dict[str, Any]]:
+class _Job(NamedTuple):
+    name: str
+    own: bwk.PolicyFactory | None  # None for a built-in algorithm
+    benchmarks: dict[str, bwk.Optimum]
+
+
+def _play(replicas: int, seed: int, job: _Job) -> tuple[str, dict[str, Any]]:
     """The feedback, and for each instance a refusal or the fields of a simulation, less the instance."""
+    name, own, benchmarks = job
     feedback, found = "", dict[str, Any]()
     for id, best in benchmarks.items():
         try:
@@ -136,20 +141,15 @@ def scoreboard(
         raise bwk.InputError("a scoreboard needs at least one instance and one algorithm")
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise bwk.InputError(f"seed must be a non-negative integer, not {seed!r}")
-    runs = len(ids) * replicas * (len(own) + len(built_in))
-    workers = n_jobs(workers, useful=runs // RUNS_A_WORKER)
     for policy in own.values():
         check_arguments(policy, SUITE[ids[0]].build())
     benchmarks = {id: bwk.benchmark(SUITE[id].build()) for id in ids}
 
     # A user's policy is slow, so it is spread over the workers. A built-in one is compiled, by one worker.
-    jobs: list[tuple[str, bwk.PolicyFactory | None, dict[str, bwk.Optimum]]]
-    jobs = [(name, policy, {id: best}) for name, policy in own.items() for id, best in benchmarks.items()]
-    jobs += [(name, None, benchmarks) for name in built_in]
-    parallel = joblib.Parallel(workers, batch_size=1, max_nbytes=None)
-    with warnings.catch_warnings():  # joblib replaces a worker that compiling has grown, and loses no job
-        warnings.filterwarnings("ignore", "A worker stopped while some jobs")
-        results = parallel(joblib.delayed(_play)(*job, replicas, seed) for job in jobs)
+    jobs = [_Job(name, policy, {id: best}) for name, policy in own.items() for id, best in benchmarks.items()]
+    jobs += [_Job(name, None, benchmarks) for name in built_in]
+    useful = min(len(jobs), len(ids) * replicas * (len(own) + len(built_in)) // RUNS_A_WORKER)
+    results = list(spread(functools.partial(_play, replicas, seed), jobs, workers, useful))
 
     chosen = {"algorithms": (built_in, len(bwk.ALGORITHMS)), "instances": (ids, len(SUITE))}
     keywords = [f"{key}={found}" for key, (found, every) in chosen.items() if len(found) < every]

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+import functools
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-import joblib
 import numpy as np
 
 import bwk_ref as bwk
 from bwk_ref.algorithms.skipping import Skip
-from bwk_ref.engine.parallel import n_jobs
+from bwk_ref.engine.parallel import spread
 from bwk_ref.model import Array
 from proofs_check.report.intervals import Mean
 from proofs_check.reproduction.published import DELTA, MU, SIGMAS, Feedback
@@ -71,12 +71,6 @@ class Measurements:
         return Mean.of(self.rewards[setting])
 
 
-def in_threads(function: Callable[..., Any], jobs: Iterable[Sequence[Any]]) -> list[Any]:
-    """Unless `joblib.parallel_config` says otherwise: compiled runs release the GIL, and share their code."""
-    calls = [joblib.delayed(function)(*job) for job in jobs]
-    return list(joblib.Parallel(n_jobs(None, len(calls)), prefer="threads")(calls))
-
-
 def _draw(settings: Sequence[Setting], seed: int, k: int) -> tuple[tuple[float, float], Array]:
     instance = bwk.instances.lognormal()
     sequence = instance.draw([seed, k, 0])
@@ -90,8 +84,9 @@ def _draw(settings: Sequence[Setting], seed: int, k: int) -> tuple[tuple[float, 
 
 
 def measure(settings: Iterable[Setting], runs: int, seed: int) -> Measurements:
+    """In threads by default: compiled runs release the GIL, and share their code."""
     distinct = list(dict.fromkeys(settings))
-    draws = in_threads(_draw, ((distinct, seed, k) for k in range(runs)))
+    draws = list(spread(functools.partial(_draw, distinct, seed), range(runs), None, runs, prefer="threads"))
     optima, totals = np.array([draw[0] for draw in draws]), np.array([draw[1] for draw in draws])
     rewards, spent = (dict(zip(distinct, table, strict=True)) for table in totals.T)
     return Measurements(optima[:, 0], optima[:, 1], rewards, spent)

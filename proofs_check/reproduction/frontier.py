@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
 import bwk_ref as bwk
 from bwk_ref.algorithms.skipping import consistency, robustness
+from bwk_ref.engine.parallel import spread
 from bwk_ref.model import Array
 from proofs_check.report.figures import frontier_figure
 from proofs_check.report.intervals import Mean
 from proofs_check.report.model import Block, Cell, Figure, Heading, Number, Series, Table, Text
-from proofs_check.reproduction.experiment import in_threads
 
 RHO, EPSILON, REPLICAS = 1 / 2, 0.1, 4
 TRUSTS = np.linspace(0, 1, 6)
@@ -27,17 +27,17 @@ ALGORITHMS: dict[str, Callable[..., bwk.PolicyFactory]] = {
 
 def measure(horizon: int, seed: int) -> Array:
     """Shares of OPT_FD, by sequence (the prediction right, then wrong), algorithm, π and replica."""
-    shares = []
-    for last in (1, 2):
-        sequence = bwk.instances.rising_phases(2, last, EPSILON, horizon // 2)
-        policies = [algorithm([1, 0, 0], pi) for algorithm in ALGORITHMS.values() for pi in TRUSTS]
-        jobs = ((policy, sequence, [seed, k, 3]) for policy in policies for k in range(REPLICAS))
-        shares.append(np.array(in_threads(_reward, jobs)) / bwk.best_fixed(sequence).value)
+    jobs = [(last, name) for last in (1, 2) for name in ALGORITHMS]
+    shares = list(spread(functools.partial(_shares, horizon, seed), jobs, None, len(jobs), prefer="threads"))
     return np.reshape(shares, (2, len(ALGORITHMS), len(TRUSTS), REPLICAS))
 
 
-def _reward(policy: bwk.PolicyFactory, sequence: bwk.Adversarial, rng: Sequence[int]) -> float:
-    return bwk.run(policy, sequence, rng).reward
+def _shares(horizon: int, seed: int, job: tuple[int, str]) -> Array:
+    last, name = job
+    sequence = bwk.instances.rising_phases(2, last, EPSILON, horizon // 2)
+    policies = [ALGORITHMS[name]([1, 0, 0], pi) for pi in TRUSTS]
+    rewards = [bwk.run(policy, sequence, [seed, k, 3]).reward for policy in policies for k in range(REPLICAS)]
+    return np.array(rewards) / bwk.best_fixed(sequence).value
 
 
 def figure(shares: Array, horizon: int) -> Figure:
