@@ -9,12 +9,14 @@ from typing import Any
 import numpy as np
 
 import bwk_ref as bwk
+from bwk_ref import display
 from bwk_ref.account import ROUND_OFF
-from proofs_check.claim import Claim, Inequality
+from proofs_check.claim import Case, Claim, Inequality
 from proofs_check.oracle import cases, families
 from proofs_check.oracle.families import Family
 from proofs_check.oracle.request import Request
-from proofs_check.oracle.subject import Subject, draw_seed, unless_declined
+from proofs_check.oracle.subject import Subject, draw_seed, tolerant
+from proofs_check.report.model import Figure
 
 LABEL = "spend ≤ budget"
 SEARCH = cases.generated(
@@ -22,13 +24,22 @@ SEARCH = cases.generated(
 )
 
 
+def _unguarded(own: cases.Own, subject: Subject, rng: np.random.Generator, case: Case) -> bwk.Trace:
+    instance = cases.build(case, rng, own)
+    eager = np.append(rng.dirichlet(np.full(instance.problem.null_arm, 0.5)), 0)  # a prediction without rests
+    return subject.run(instance, draw_seed(rng), eager, enforce=False)
+
+
+def _illustrate(own: cases.Own, subject: Subject, rng: np.random.Generator, **case: Any) -> list[Figure]:
+    trace = _unguarded(own, subject, rng, case)
+    return [display.spend_figure({"this run": trace.curve(200)}, trace.instance)]
+
+
 def _evaluate(
     request: Request, cause: str, subject: Subject, rng: np.random.Generator, **case: Any
 ) -> Iterator[Inequality]:
-    instance = cases.build(case, rng, request.instances)
-    problem, bound = instance.problem, request.bound_of("budget-safe")
-    eager = np.append(rng.dirichlet(np.full(problem.null_arm, 0.5)), 0)  # a prediction that never rests
-    trace = subject.run(instance, draw_seed(rng), eager, enforce=False)
+    trace = _unguarded(request.instances, subject, rng, case)
+    instance, problem, bound = trace.instance, trace.instance.problem, request.bound_of("budget-safe")
     limit = problem.budget + (bound(problem) if bound else 0)
     spent = float(np.linalg.norm(trace.spent / instance.cost_unit, problem.norm))
     tolerance = ROUND_OFF * problem.horizon * limit  # the policy's own ledger may be a plain running sum
@@ -51,15 +62,15 @@ def budget_safe(subject: Subject, request: Request) -> list[Claim]:
         return Claim(
             f"budget-safe.{name}",
             f"{when}, with the loop's guard off, each resource's spend is at most {limit}",
-            unless_declined(functools.partial(_evaluate, request, family.cause), LABEL),
+            tolerant(functools.partial(_evaluate, request, family.cause), LABEL),
             subject=subject,
-            control=Subject(bwk.LagrangeBwK()),  # it paces itself, and leaves stopping to the loop
             source="the model",
             evidence="statistical" if request.delta else "pathwise",
             cases=[families.fixed(case) for case in family.cases],
             repeats=family.repeats,
             shrink=cases.smaller,
             latex=r"\max_j \sum_{t \leq T} c_{t,j}(I_t) \leq B" + (r" + \mathrm{bound}" if bound else ""),
+            illustrate=functools.partial(_illustrate, request.instances),
             **more,
         )
 

@@ -6,12 +6,15 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypedDict, Unpack, get_args
 
+import numpy as np
+
 import bwk_ref as bwk
 from bwk_ref import InputError, validation
 from bwk_ref.engine.driver import Engine
 from proofs_check.claim import Claim
-from proofs_check.oracle import budget, contract, parts, regret, twin
-from proofs_check.oracle.cases import Own
+from proofs_check.oracle import augmented, budget, contract, parts, regret, twin
+from proofs_check.oracle.cases import Own, build, own_cases
+from proofs_check.oracle.families import EDGES
 from proofs_check.oracle.request import Bound, Request, check_signature
 from proofs_check.oracle.subject import TIMEOUT, Subject
 
@@ -54,7 +57,8 @@ def checks(policy: Any, *claims: str, **options: Unpack[Options]) -> list[Claim]
     validation.between(timeout, "timeout")
     if delta is not None:
         validation.between(delta, "delta", 0, 0.5)
-    request = Request(_bounds(options.get("bound"), names), _instances(options.get("instances")), delta)
+    own = _instances(options.get("instances"))
+    request = Request(_bounds(options.get("bound"), names, own), own, delta)
 
     role = next((name for name in names if name in ROLES), None)
     subject = Subject(_factory(policy, role, pi is not None), pi is not None, engine, timeout)
@@ -64,7 +68,7 @@ def checks(policy: Any, *claims: str, **options: Unpack[Options]) -> list[Claim]
             found += parts.claims(replace(subject, policy=parts.learner_of(policy, name)), request, name)
         elif name == "augmented":
             assert pi is not None
-            found += regret.augmented(subject, request, pi)
+            found += augmented.claims(subject, request, pi)
         else:
             builders = {"no-regret": regret.no_regret, "competitive": regret.competitive}
             found += builders.get(name, budget.budget_safe)(subject, request)
@@ -111,7 +115,7 @@ def _factory(policy: Any, role: str | None, advised: bool) -> Any:
     return policy
 
 
-def _bounds(given: Any, names: list[str]) -> dict[str, Bound]:
+def _bounds(given: Any, names: list[str], own: Own) -> dict[str, Bound]:
     if given is None:
         return {}
     if not isinstance(given, Mapping):
@@ -122,10 +126,11 @@ def _bounds(given: Any, names: list[str]) -> dict[str, Bound]:
             )
         given = {takers[0]: given}
     bounds = {str(name).partition("=")[0]: Bound(bound) for name, bound in given.items()}
+    problem = build(own_cases(own)[0] if own else EDGES[-1], np.random.default_rng(0), own).problem
     for name, bound in bounds.items():
         if name not in names:
             raise InputError(f"there is a bound for {name!r}, which is not among the claims")
-        bound(bwk.Game(3, 1_000, 0.5) if name in ROLES else bwk.Problem(3, 1, 1_000, 500.0, max_cost=(1.0,)))
+        bound(bwk.Game(3, 1_000, 0.5) if name in ROLES else problem)  # a bad one is bad input
     return bounds
 
 

@@ -13,7 +13,7 @@ from proofs_check.claim import Case, Claim, Inconclusive, Inequality
 from proofs_check.oracle import cases, families, leaks
 from proofs_check.oracle.families import BAD, GOOD, arms
 from proofs_check.oracle.request import Request
-from proofs_check.oracle.subject import Subject, draw_seed, unless_declined
+from proofs_check.oracle.subject import Subject, draw_seed, tolerant
 from proofs_check.taps import PolicyTap
 
 VALID, SAME = "the contract", "the same seed gives the same run"
@@ -26,7 +26,7 @@ TWICE = [  # the best arm moves, so that what one run learns is wrong for the ne
     arms(0.5, *np.roll([GOOD, *[BAD] * (K - 1)], k, axis=0), coins=range(K), horizon=1_000)
     for K in (2, 6)
     for k in (0, 1)
-]
+] + [families.CONSTANT_WINNER]
 
 
 def _valid(own: cases.Own, subject: Subject, rng: np.random.Generator, **case: Any) -> Iterator[Inequality]:
@@ -90,7 +90,7 @@ def claims(subject: Subject, request: Request) -> list[Claim]:
         return Claim(
             f"contract.{name}",
             statement,
-            unless_declined(functools.partial(evaluate, own), label),
+            tolerant(functools.partial(evaluate, own), label),
             subject=subject,
             source="the model",
             evidence="pathwise",

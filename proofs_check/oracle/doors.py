@@ -11,6 +11,7 @@ from typing import Any, Unpack
 from proofs_check import counterexamples, files, suite
 from proofs_check.claim import Claim, Profile
 from proofs_check.oracle.checks import Options, checks
+from proofs_check.oracle.portable import portable
 from proofs_check.suite import Patterns
 from proofs_check.verdict import Result, Verdict
 
@@ -47,8 +48,9 @@ def check(
     found = checks(policy, *claims, **options)
     if replay is not None:
         return counterexamples.replay(replay, found)
-    chosen = {"select": select, "skip": skip, "xfail": xfail}
-    verdict = suite.verify(found, seed=seed, profile=profile, workers=workers, **chosen)  # type: ignore[arg-type]
+    chosen: dict[str, Any] = {"select": select, "skip": skip, "xfail": xfail}
+    with portable(found, policy, *options.values()) as travels:
+        verdict = suite.verify(found, seed=seed, profile=profile, workers=workers if travels else 1, **chosen)
     return verdict if save is None else _saved(verdict, save, policy, claims, options)
 
 

@@ -93,12 +93,16 @@ STOCHASTIC = {
     "dear": Family(
         "every arm costs more than ρ, and the best value is missed: an LP without the null arm whose failure "
         "is swallowed",
-        [arms(0.35, (1, 1), (0.9, 0.4), coins=[0, 1])],
+        [arms(0.35, (1, 1), (0.9, 0.4), coins=[0, 1]), arms(0.5, (0.1, 0.6), (1, 0.7))],
     ),
     "free": Family(
         "play stalls or ends early when costs are zero or tiny: start-up waits for a cost, the wrong "
         "quantity is charged, or rounds are capped",
-        [arms(0.6, NULL, (1, 0.5)), arms(0.4, (1, 0)), arms(0.125, (1, 0.001), horizon=2 * HORIZON)],
+        [
+            arms(0.6, NULL, (1, 0.5)),
+            arms(0.4, (1, 0)),
+            *(arms(rho, (1, 0.001), horizon=2 * HORIZON) for rho in (0.125, 0.04)),
+        ],
     ),
     "long-run": Family(
         "a constant winner is forgotten: weights overflow or are clipped, or rounds are capped",
@@ -110,7 +114,7 @@ HIGH, LOW = (1, 0.2), (0, 0.2)
 ADVERSARIAL = {
     "steady": Family(
         "one arm is best throughout and is not found, or is refused: a fault of the learner or of the prices",
-        [sequence(0.9, [1], [(0, 1), (0.1, 0), HIGH]), sequence(0.9, [1], [(0.6, 0.9), LOW])],
+        [sequence(0.9, [1], [(0, 1), (0.1, 0), HIGH]), sequence(0.9, [1], [(0.4, 0.9), LOW])],
     ),
     "switch": Family(
         "the best arm changes and is not followed: losses multiplied by the learner's own probabilities, no "
@@ -132,10 +136,8 @@ ADVERSARIAL = {
     "late-reward": Family(
         "the budget is gone before the rewards come: no pacing, or pacing of only one resource",
         [
-            sequence(0.5, [0.52, 0.48], [(0.05, 1)], [(1, 0)], horizon=2 * HORIZON),
-            sequence(
-                0.4, [0.42, 0.58], [(0.1, 0, 1), (0, 0, 0)], [(0, 0, 0), (1, 0, 0)], horizon=4 * HORIZON
-            ),
+            sequence(0.5, [58, 42], [(0.15, 1)], [(1, 0)], horizon=4 * HORIZON),
+            sequence(0.5, [4, 58, 38], [(1, 0, 1)], [(0.1, 0, 1)], [(1, 0, 0)], horizon=4 * HORIZON),
         ],
     ),
     "early-reward": Family(

@@ -9,7 +9,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from proofs_check.claim import Inequality, round_off
+from proofs_check.claim import Case, Inequality, round_off
 
 PILOT, STEP = 8, 4
 """The pilot run is this much shorter than the first that counts, and each further run this much longer."""
@@ -62,26 +62,25 @@ def trend(points: Sequence[Point]) -> str:
 
 def climb(
     measure: Callable[[int], Point],
-    allowance: Callable[[Point, int], float],
-    horizon: int,
-    longest: int,
+    allowance: Callable[[int], float],
+    case: Case,
     label: str,
     delta: float,
     cause: str,
 ) -> Iterator[Inequality]:
-    """The inequality at `horizon`, and beyond it while the loss is set to break it by `longest`.
+    """The inequality at the case's horizon, and beyond it while the loss is set to break it by the longest.
 
     Each horizon has a label of its own, so each is confirmed against its own δ.
     """
-    points = [measure(max(horizon // PILOT, 1))] if horizon > 1 else []
-    name = label
+    horizon, longest, name = case["horizon"], case.get("longest", 0), label
+    points = [measure(horizon // PILOT)] if horizon >= PILOT else []
     while True:
         points.append(point := measure(horizon))
         if point.loss > point.allowance:
             growth = f"{trend(points)}. " if len(points) > 1 else ""
             yield inequality(point, name, delta, f"{growth}Likely cause: {cause}")
             return
-        further = horizon < longest and forecast(points[-2], point, longest) > allowance(point, longest)
+        further = horizon < longest and forecast(points[-2], point, longest) > allowance(longest)
         if not further:
             linear = len(points) > 2 and exponent(*points[-2:]) >= LINEAR and 2 * point.loss > point.allowance
             remark = f"within the bound, but {trend(points)}. Try the thorough profile" if linear else ""

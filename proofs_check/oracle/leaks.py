@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import hashlib
 import random
@@ -70,7 +71,8 @@ def _reached_by(function: FunctionType) -> Iterator[tuple[str, object]]:
     title, names = function.__qualname__, sorted(_names(function.__code__))
     yield f"the defaults of {title}", (*(function.__defaults__ or ()), function.__kwdefaults__)
     for key, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
-        yield f"{key} in {title}", cell.cell_contents
+        with contextlib.suppress(ValueError):  # not yet assigned
+            yield f"{key} in {title}", cell.cell_contents
     for key in filter(function.__globals__.__contains__, names):
         yield key, (item := function.__globals__[key])
         if isinstance(item, ModuleType) and is_users(item.__name__):

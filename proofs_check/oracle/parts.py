@@ -19,60 +19,16 @@ from proofs_check import certificate
 from proofs_check.claim import Case, Claim, Inequality, round_off
 from proofs_check.oracle import bounds, cases, families, growth
 from proofs_check.oracle.families import Family
-from proofs_check.oracle.regret import ANY_CAUSE, DELTA, DELTA_SEQUENCES, GRID
+from proofs_check.oracle.games import HORIZON, INSIDE, LONGEST, SEQUENCES
+from proofs_check.oracle.promise import ANY_CAUSE, DELTA, DELTA_SEQUENCES, GRID
 from proofs_check.oracle.request import Request, check_signature
-from proofs_check.oracle.subject import Subject, draw_seed
+from proofs_check.oracle.subject import Subject, draw_seed, tolerant
+from proofs_check.report.model import Figure
 from proofs_check.stats import azuma
 from proofs_check.taps import LearnerTap
 
-HORIZON, LONGEST = 16_000, 256_000
 MARKOV = 4
 """A bound on the mean of a regret that is never negative is exceeded this many times in 1/MARKOV of runs."""
-
-
-def _gains(phases: Any, *rows: Any, rho: float = 0.5, **more: Any) -> Case:
-    """A dual has one more action, time, which always gains ρ."""
-    return {
-        "phases": phases,
-        "rewards": list(rows),
-        "rho": rho,
-        "horizon": HORIZON,
-        "longest": LONGEST,
-        **more,
-    }
-
-
-SEQUENCES = {
-    "winner": Family(
-        "a constant winner is not found: the wrong sign or range, a rate without its square root, or a clip",
-        [
-            *(_gains([1], row) for row in ([1, 0], [0.1, 0.9], [0.6, 1, 0.7], [0, 0.1])),
-            _gains([1], [0.2, 0.7], rho=0.1, coins=True),
-            _gains([1], [0.5, 0.05], rho=0.9, coins=True),
-            _gains([1], [1, 0.5], horizon=LONGEST),
-        ],
-    ),
-    "switch": Family(
-        families.ADVERSARIAL["switch"].cause + ", or weights that underflow",
-        [
-            _gains([1, 3], [1, 0], [0, 1], rho=0.25),
-            _gains([1, 3], [0.4, 0.8], [1, 0.2]),
-            _gains([1, 2], [1, 1], [0, 0], rho=0.75),
-            _gains([4, 1, 15], [0, 0], [0.3, 0], [0.3, 1], rho=0.25),
-        ],
-    ),
-    "alternation": Family(
-        families.ADVERSARIAL["alternation"].cause,
-        [_gains("cycle", *rows) for rows in ([[1, 0], [0, 1]], [[0, 1], [1, 0]], [[1, 1], [0, 0]])],
-    ),
-}
-INSIDE = [
-    families.fixed({**family.cases[0], "horizon": 2 * HORIZON})
-    for family in (
-        *map(families.STOCHASTIC.__getitem__, ("pacing", "slack", "negative-price", "mixing", "dear")),
-        *map(families.ADVERSARIAL.__getitem__, ("switch", "late-reward")),
-    )
-]
 
 
 @state
@@ -131,7 +87,7 @@ def learner_of(part: Any, role: str) -> LearnerFactory:
 
 
 def inside(learner: LearnerFactory, role: str) -> bwk.LagrangeBwK:
-    return bwk.LagrangeBwK(**{role: learner})
+    return bwk.LagrangeBwK(primal=learner) if role == "primal" else bwk.LagrangeBwK(dual=learner)
 
 
 def _textbook(role: str) -> Stated:
@@ -170,7 +126,7 @@ def _alone(
     )
     n, factor = rows.shape[1] + (role == "dual"), MARKOV if in_mean else 1
 
-    def allowance(_: object, horizon: int) -> float:
+    def allowance(horizon: int) -> float:
         return factor * stated.bound(bwk.Game(n, horizon, rho))
 
     def measure(horizon: int) -> growth.Point:
@@ -191,12 +147,10 @@ def _alone(
         sampled = stated.guarantee == "realised" and not tap.full
         earned = trace.reward if sampled else float(np.einsum("ti,ti->", tap.p, judged))
         best = float(judged.sum(axis=0).max())
-        return growth.Point(horizon, best - earned, allowance(None, horizon), best - judged.min(axis=1).sum())
+        return growth.Point(horizon, best - earned, allowance(horizon), best - judged.min(axis=1).sum())
 
     delta = 0 if stated.guarantee == "pathwise" else 1 / MARKOV if in_mean else stated.delta
-    yield from growth.climb(
-        measure, allowance, case["horizon"], case.get("longest", 0), "regret", delta, cause
-    )
+    yield from growth.climb(measure, allowance, case, "regret", delta, cause)
 
 
 def _certified(
@@ -237,6 +191,13 @@ def _certified(
         )
 
 
+def _illustrate(
+    role: str, own: cases.Own, subject: Subject, rng: np.random.Generator, **case: Any
+) -> list[Figure]:
+    whole = replace(subject, policy=inside(subject.policy, role))
+    return whole.figures(cases.build(case, rng, own), draw_seed(rng))
+
+
 def _shorter(case: Case) -> Iterator[Case]:
     for divisor in (64, 8, 2):
         if case["horizon"] >= 2 * divisor:
@@ -258,7 +219,7 @@ def claims(subject: Subject, request: Request, role: str) -> list[Claim]:
         return Claim(
             f"{role}.{name}",
             f"{promise(stated)}, against the best action, for gains in [0, 1]",
-            functools.partial(_alone, role, stated, family.cause),
+            tolerant(functools.partial(_alone, role, stated, family.cause), "regret"),
             subject=subject,
             source="derived" if stated.text == textbook.text else "yours",
             evidence="pathwise" if stated.guarantee == "pathwise" else "statistical",
@@ -281,11 +242,12 @@ def claims(subject: Subject, request: Request, role: str) -> list[Claim]:
         f"{role}.certificate",
         f"Inside LagrangeBwK, ALG ≥ OPT_LP − Reg_P − λ Reg_D − T/B + M and ALG ≥ ρU − Reg_P − λ Reg_D "
         f"− T/B on every run. {promise(single)}",
-        functools.partial(_certified, role, single, request.instances),
+        tolerant(functools.partial(_certified, role, single, request.instances), "the certificate"),
         subject=subject,
         evidence="statistical",
         cases=cases.own_cases(request.instances) or INSIDE,
         shrink=cases.smaller,
+        illustrate=functools.partial(_illustrate, role, request.instances),
         latex=r"\mathrm{ALG} \geq \mathrm{OPT}_{LP} - \mathrm{Reg}_P - \lambda\,\mathrm{Reg}_D - T/B + M",
     )
     return [*found, whole]

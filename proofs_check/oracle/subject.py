@@ -19,8 +19,9 @@ from bwk_ref.engine.driver import Engine
 from bwk_ref.model import Array
 from bwk_ref.runs import play
 from bwk_ref.seeds import Seed
-from proofs_check.claim import Inequality
+from proofs_check.claim import Case, Inequality
 from proofs_check.oracle import watchdog
+from proofs_check.report.model import Figure
 
 _T = TypeVar("_T")
 TIMEOUT = 20.0
@@ -72,6 +73,15 @@ class Subject:
             lambda: bwk.run(factory, instance, seed, engine=engine, enforce=enforce), instance, seed
         )
 
+    def figures(
+        self, instance: bwk.Instance, seed: int, prediction: Array | None = None, bound: float | None = None
+    ) -> list[Figure]:
+        """Of the run that `run` makes. A built-in configuration is passed as it is, to show its prices."""
+        from proofs_check.report.figures import run_figures
+
+        factory = self.factory(seed, prediction) if self.advised else self.policy
+        return self.guarded(lambda: run_figures(factory, instance, seed, bound), instance, seed)
+
     def begin(self, factory: bwk.PolicyFactory, instance: bwk.Instance, seed: int, rounds: int) -> None:
         """Interpret at most the first `rounds` rounds of a factory that records what it needs."""
         job = functools.partial(
@@ -90,7 +100,7 @@ class Subject:
             if isinstance(error, watchdog.Stuck):
                 _stuck.add(self.token)
             where = watchdog.place(traceback.walk_tb((error.__cause__ or error).__traceback__))
-            raise bwk.PolicyError(f"{error}{where}, on {instance!r}") from error
+            raise type(error)(f"{error}{where}, on {instance!r}") from error
 
 
 def _any_mixture(n: int, seed: int) -> Array:
@@ -116,14 +126,21 @@ def draw_seed(rng: np.random.Generator) -> int:
     return int(rng.integers(2**62))
 
 
-def unless_declined(
-    evaluate: Callable[..., Iterable[Inequality]], label: str
-) -> Callable[..., list[Inequality]]:
-    """An instance that the policy declines counts neither for nor against the inequality `label`."""
+def tolerant(evaluate: Callable[..., Iterable[Inequality]], label: str) -> Callable[..., list[Inequality]]:
+    """An instance that the policy declines counts neither for nor against the inequality `label`.
+
+    Once the policy is stuck on one case, the others are passed over, since shrinking would wait on each.
+    """
+    stuck: list[Case] = []
 
     def lenient(*args: Any, **case: Any) -> list[Inequality]:
+        if stuck and case not in stuck:
+            return []
         try:
             return list(evaluate(*args, **case))
+        except watchdog.Stuck:
+            stuck.append(case)
+            raise
         except Declined as reason:
             remark = f"the policy declined an instance: {reason}"
             return [Inequality(0, 0, label, vacuous=True, gauge=False, remark=remark)]

@@ -17,7 +17,7 @@ from proofs_check.claim import Claim, Inconclusive, Inequality
 from proofs_check.oracle import cases, families
 from proofs_check.oracle.families import arms, sequence
 from proofs_check.oracle.request import Request
-from proofs_check.oracle.subject import Subject, draw_seed, unless_declined
+from proofs_check.oracle.subject import Subject, draw_seed, tolerant
 from proofs_check.stats import azuma
 
 LABEL = "the distributions are the same"
@@ -112,7 +112,7 @@ def same_as(subject: Subject, request: Request, reference: Subject) -> list[Clai
         Claim(
             "same-as",
             f"On one history, each round's distribution is the reference's, to within {contract.TOLERANCE:g}",
-            unless_declined(functools.partial(_evaluate, reference, request.instances), LABEL),
+            tolerant(functools.partial(_evaluate, reference, request.instances), LABEL),
             subject=subject,
             source="yours",
             evidence="pathwise",

@@ -78,8 +78,12 @@ class CreditsNeighbour(right.Lecture):
 class HiddenCap(right.Guarded):
     """A hidden cap on rounds"""
 
+    def __init__(self, problem, rng):
+        super().__init__(problem, rng)
+        self.budget = problem.budget
+
     def can_pay(self):
-        return self.left.min() >= 1 and self.t < 200_000
+        return self.left.min() >= 1 and self.t < 10 * self.budget
 
 
 class FreeStartUp(right.Guarded):
@@ -295,6 +299,10 @@ class NegativeProbability(right.Augmented):
 
     def probabilities(self, mu):
         return self.PI - mu, 1 - self.PI - 0.192
+
+
+class NoShares(UnchargedShare):
+    """The prediction may spend the other side's share"""
 
 
 class NoSkipping(right.Augmented):
