@@ -1,5 +1,7 @@
 """The algorithm family through the catalog: the engines, odd instances, the oracle and the baselines."""
 
+import functools
+
 import numpy as np
 import pytest
 
@@ -74,6 +76,35 @@ def test_a_norm_budget_is_refused_by_those_that_pace_each_resource(name):
         bwk.run(configured(name, instance), instance, 0)
 
 
+REFUSED = [
+    (bwk.PrimalDualBwK, "delta", [0, 1, "0.1"]),
+    (bwk.PrimalDualBwK, "c_rad", [-0.5, np.nan, np.inf]),
+    (bwk.UCBBwK, "delta", [0, 1]),
+    (bwk.UCBBwK, "epsilon", [-0.5, 1.5, "paper"]),
+    (bwk.UCBBwK, "vanish", [0, 1.5]),
+    (bwk.UCBBwK, "pace", ["even"]),
+    (bwk.ThompsonSampling, "pace", ["even"]),
+    (bwk.ThompsonSampling, "prices", [[1, 2], [], [1, -1, 1], "abc"]),
+    (bwk.RandomGuess, "guesses", [(0, 1), (2, 1), (1, np.inf), (1, 2, 3), 5]),
+    (bwk.RandomGuess, "dual", [bwk.Exp3P()]),
+    (bwk.VectorCosts, "opt", [0]),
+    (bwk.VectorBwK, "opt", [-1, np.inf]),
+    (bwk.StochasticVectorBwK, "opt", [-1, None]),
+    (bwk.ScaledLagrangeBwK, "rate", [0]),
+    (bwk.ScaledLagrangeBwK, "dual", [bwk.Exp3P()]),
+    (functools.partial(bwk.CheckAndSwitch, prices=[0, 0]), "mixture", [[1, 0], [1, 1, 0, 0]]),
+    (functools.partial(bwk.CheckAndSwitch, [1, 0, 0, 0]), "prices", [[0], [0, -1], [0, np.inf]]),
+    (functools.partial(bwk.CheckAndSwitch, [1, 0, 0, 0], [0, 0]), "primal", [bwk.Exp3P()]),
+]
+
+
+@pytest.mark.parametrize(("algorithm", "name", "values"), REFUSED)
+def test_a_bad_setting_is_refused_by_name(algorithm, name, values):
+    for value in values:
+        with pytest.raises(bwk.InputError, match=name.removesuffix("es")):
+            bwk.run(algorithm(**{name: value}), ODD["a slack budget"], 0)
+
+
 @pytest.mark.parametrize("name", ADVISED)
 def test_advice_is_read_in_the_users_units(name):
     rewards, costs = table(3, 2)
@@ -100,7 +131,10 @@ def uninformed(build):
     [
         (lambda p: bwk.VectorBwK(p.budget), []),
         (lambda p: bwk.StochasticVectorBwK(p.budget), []),
-        (lambda p: bwk.CheckAndSwitch(np.full(p.n_arms, 1 / p.n_arms), np.zeros(p.n_resources)), []),
+        (
+            lambda p: bwk.CheckAndSwitch(np.full(p.n_arms, 1 / p.n_arms), np.zeros(p.n_resources)),
+            ["no-regret"],
+        ),
     ],
     ids=ADVISED,
 )

@@ -87,8 +87,8 @@ class PrimalDualBwK:
 
     def __post_init__(self) -> None:
         validation.between(self.delta, "delta", 0, 1)
-        if self.c_rad is not None:
-            validation.between(self.c_rad, "c_rad", 0, math.inf, closed=True)
+        if self.c_rad is not None and self.c_rad != 0:
+            validation.between(self.c_rad, "c_rad, unless it is 0,")
 
     def confidence(self, K: Any, d: Any, T: Any, m: Any = math) -> Any:
         """C_rad."""

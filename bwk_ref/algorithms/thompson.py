@@ -76,9 +76,9 @@ class ThompsonSampling:
             object.__setattr__(self, "prices", tuple(prices.tolist()))
 
     def bound(self, K: Any, d: Any, T: Any, B: Any, m: Any = math) -> Any:
-        """On E[OPT_LP − ALG] (derived). The intervals of the proof fail with probability 2/T."""
-        Delta = drift(K, d, T, 1 / T, m)
-        return Delta + (unpaced(self.pace, Delta, B, m) + 1) * T / B + 2
+        """On E[OPT_LP − ALG] (derived). Each 1 pays for a way in which the proof's intervals can fail."""
+        Delta = drift(K, d, T, 1 / T, m) + 1
+        return Delta + (unpaced(self.pace, Delta, B, m) + 1) * T / B + 1
 
     def __call__(self, problem: Problem, rng: np.random.Generator) -> PacedLP:
         prices = np.array(() if self.prices is None else self.prices, np.float64)

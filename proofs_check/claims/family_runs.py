@@ -137,17 +137,6 @@ def rule_claim(
     )
 
 
-def refused(algorithm: Any, problem: bwk.Problem, *settings: dict[str, Any]) -> Iterator[Inequality]:
-    """Settings outside the theorem's hypotheses are errors."""
-    for setting in settings:
-        try:
-            algorithm(**setting)(problem, np.random.default_rng(0))
-        except bwk.InputError:
-            yield Inequality.true(True, "a setting outside the theorem is refused")
-        else:
-            yield Inequality.true(False, "a setting outside the theorem is refused", note=repr(setting))
-
-
 def lp_values(rewards: Array, costs: Array, pace: Array) -> Array:
     """Each round's max { r·x : x @ c ≤ pace, Σx ≤ 1, x ≥ 0 }, as the least bound that a dual vertex gives."""
     rounds, K, d = costs.shape

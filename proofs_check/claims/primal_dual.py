@@ -44,8 +44,6 @@ def rule(algorithm: Any, instance: bwk.Instance, rng: Any, **setting: Any) -> It
         bang = u[K:] / np.einsum("tij,tj->ti", L[K:], v)
         short = (bang.max(axis=1) - bang[np.arange(len(bang)), run.arms[K:]]) / (1 + bang.max(axis=1))
         yield Inequality.equal(short, 0, "the arm has the largest u/(L·v)", tolerance=round_off(T))
-    yield from runs.refused(algorithm, run.problem, {"delta": 0}, {"delta": 1}, {"c_rad": -0.5})
-    yield from runs.refused(algorithm, bwk.Problem(3, 2, 10, 5, norm=2), setting)
 
 
 def warm_up(algorithm: Any, rng: np.random.Generator, **case: Any) -> Inequality:

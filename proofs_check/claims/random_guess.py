@@ -38,8 +38,6 @@ def rule(
     low, high = np.log(guesses or (math.sqrt(T), T))
     guess = math.exp(run.trace.seed.stream("policy").uniform(low, high))
     yield runs.learns(run, _game(run, guess, rate)[2], "full" if guesses else "bandit")
-    wrong = [{"guesses": pair} for pair in ((0, 1), (2, 1), (1, math.inf), (1, 2, 3))]
-    yield from runs.refused(algorithm, bwk.Problem(3, 2, 10, 5), *wrong, {"dual": bwk.Exp3P()})
 
 
 def core(

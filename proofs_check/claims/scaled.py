@@ -48,7 +48,6 @@ def rule(algorithm: Any, instance: bwk.Instance, rng: Any, rate: float | None = 
     usage = np.column_stack([run.played(run.costs), np.full(len(eta), B / T)])
     yield Inequality.equal(dual.seen, usage, "the dual is paid c_t(I_t)")
     yield Inequality.true(dual.game == bwk.Game(d + 1, T, B / T), "the dual's game")
-    yield from runs.refused(algorithm, run.problem, {"rate": 0}, {"dual": bwk.Exp3P()})
 
 
 def steps(algorithm: Any, rng: np.random.Generator, shape: Any, rate: float) -> Iterator[Inequality]:

@@ -13,7 +13,7 @@ import bwk_ref as bwk
 from bwk_ref.algorithms.switch import threshold
 from bwk_ref.model import Array
 from proofs_check import certificate, generators
-from proofs_check.claim import Case, Claim, Inequality, round_off
+from proofs_check.claim import Claim, Inequality, round_off
 from proofs_check.claims import family_runs as runs
 from proofs_check.claims.learner_rules import before, softmax
 from proofs_check.faults import altered
@@ -47,14 +47,6 @@ def rule(
     )
     yield Inequality.equal(run.p, p, "the distributions played", tolerance=round_off(problem.horizon))
     yield Inequality(switches, primal + dual, "the case makes this many sides switch", gauge=False)
-    right = {"mixture": mixture, "prices": prices}
-    wrong: list[Case] = [
-        {"prices": [*prices, 0]},
-        {"prices": [-1] * len(prices)},
-        {"mixture": [2 * x for x in mixture]},
-    ]
-    wrong += [{"mixture": [*mixture, 0]}, {"primal": bwk.Exp3P()}, {"dual": bwk.Exp3P()}]
-    yield from runs.refused(algorithm, problem, *({**right, **setting} for setting in wrong))
 
 
 def _nearly_right(instance: bwk.Stochastic, towards: int) -> tuple[bwk.Optimum, Array, Array, float]:

@@ -38,9 +38,6 @@ def rule(
     costs = means[:, :, : run.problem.n_resources] * run.problem.max_cost
     rewards = means[:, :, -1] if prices is None else prices * costs[:, :, 0]
     yield from runs.solves_lp(run, rewards, costs, run.problem.budget, setting.get("pace", "fixed"))
-    yield from runs.refused(
-        algorithm, run.problem, {"pace": "even"}, {"prices": [1] * (K + 1)}, {"prices": [-1] * K}
-    )
 
 
 def bayesian(
@@ -87,16 +84,16 @@ def example(
 
 def algebra(algorithm: Any, rng: np.random.Generator) -> Iterator[Inequality]:
     sp, (K, d, T, B) = sympy(), positive("K d T B")
-    for pace in ("fixed", "updated"):
-        optimist: Any = bwk.UCBBwK(pace=pace)
-        object.__setattr__(optimist, "delta", 1 / T)
-        proof = optimist.bound(T, K, d, T, B, sp) + 2 * optimist.delta * T
+    x = sp.log(4 * K * (d + 1) * T**2)  # δ = 1/T
+    Delta = K + 2 * sp.sqrt(2 * x * K * T) + sp.sqrt(2 * x * T) + 1  # the 1: draws outside the intervals
+    for pace, factor in (("fixed", 1), ("updated", 1 + sp.log(1 + B / (Delta + 1)))):
+        proof = Delta + (factor * (Delta + 1) + 1) * T / B + T * (1 / T)
         yield identity(algorithm(pace).bound(K, d, T, B, sp), proof, f"at the {pace} pace")
 
 
 class _NeverWrong(bwk.ThompsonSampling):
     def bound(self, K: Any, d: Any, T: Any, B: Any, m: Any = math) -> Any:
-        return super().bound(K, d, T, B, m) - 2
+        return super().bound(K, d, T, B, m) - 1
 
 
 CLAIMS = [
@@ -141,8 +138,8 @@ CLAIMS = [
     ),
     Claim(
         "thompson.algebra",
-        "The Bayesian bound is UCB-BwK's at OPT_LP = T and δ = 1/T, plus T for each way in which its "
-        "intervals can fail. The control forgets that they can.",
+        "The Bayesian bound is UCB-BwK's at OPT_LP = T and δ = 1/T, with Δ + 1 for Δ, plus δT. The control "
+        "forgets that the intervals can fail.",
         algebra,
         subject=bwk.ThompsonSampling,
         control=_NeverWrong,

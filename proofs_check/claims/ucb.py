@@ -36,15 +36,6 @@ def rule(algorithm: Any, instance: bwk.Instance, rng: Any, **setting: Any) -> It
 
     rewards, costs = run.optimism(above, lambda mean, n: above(1 - mean, n))
     yield from runs.solves_lp(run, rewards, costs, (1 - epsilon) * B, setting.get("pace", "fixed"))
-    wrong: list[Case] = [
-        {"delta": 0},
-        {"delta": 1},
-        {"epsilon": 1.5},
-        {"epsilon": -0.5},
-        {"vanish": 0},
-        {"vanish": 1.5},
-    ]
-    yield from runs.refused(algorithm, run.problem, *wrong, {"pace": "even"})
 
 
 def intervals(radius: Callable[..., float], rng: Any, z: float) -> Iterator[Inequality]:

@@ -42,7 +42,6 @@ def rule(algorithm: Any, instance: bwk.Instance, rng: Any, opt: float | None = N
     run = runs.observed(algorithm() if opt is None else algorithm(opt, bwk.Hedge()), instance, rng, tap=True)
     drawn = 2.0 ** run.trace.seed.stream("policy").integers(math.floor(math.log2(instance.horizon)) + 1)
     yield runs.learns(run, _gains(run, drawn if opt is None else opt)[1], "bandit" if opt is None else "full")
-    yield from runs.refused(algorithm, run.problem, {"opt": -0.5})
 
 
 def stochastic_rule(
@@ -60,7 +59,6 @@ def stochastic_rule(
         g = np.hstack([(n / M) ** (r - 1) * (u / n) ** (p - 1), (u0 / M) ** (r - 1)])
     gains = runs.unit_gains(run, lam * g[:, :-1], lam * 2 ** (1 / r) * N, lam * rho * g[:, -1:])
     yield runs.learns(run, gains, feedback)
-    yield from runs.refused(algorithm, run.problem, {"opt": -0.5})
 
 
 def _options(rho: list[float], horizon: int, p: float | None, stop: Any = "strict") -> dict[str, Any]:

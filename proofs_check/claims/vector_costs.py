@@ -27,7 +27,6 @@ def rule(algorithm: Any, instance: bwk.Instance, rng: Any, opt: float | None = N
     N, A = constants(d, p)
     g = gradient(run.loads, p, min(1, N / (5 * opt) if opt else math.sqrt(A / (N * T))))
     yield runs.learns(run, 1 - np.einsum("tij,tj->ti", run.costs[:, :-1], g) / N, "full" if opt else "bandit")
-    yield from runs.refused(algorithm, run.problem, {"opt": 0})
 
 
 def load(
