@@ -18,10 +18,10 @@ ROUND_OFF = 1e-7  # ten times the relative gap that the LP solver may leave
 
 
 def rewards(algorithm):
-    """Of the first two replicas on each instance, or the word "declined"."""
+    """Of the first two replicas on each instance, or nothing if it is declined."""
     board = scoreboard(algorithms=algorithm, replicas=2, workers=1)
     runs = board.simulations[algorithm]
-    return {id: runs[id].totals.tolist() if id in runs else "declined" for id in board.benchmarks}
+    return {id: runs[id].totals.tolist() if id in runs else [] for id in board.benchmarks}
 
 
 def benchmarks():
@@ -55,7 +55,7 @@ def test_a_seed_gives_the_pinned_numbers(name):
 if __name__ == "__main__":
 
     def lines(pins):
-        short = {k: v if isinstance(v, str) else [float(f"{x:.10g}") for x in v] for k, v in pins.items()}
+        short = {k: [float(f"{x:.10g}") for x in v] for k, v in pins.items()}
         return ",\n".join(f'  "{key}": {json.dumps(value)}' for key, value in short.items())
 
     groups = [f' "{name}": {{\n{lines(measure())}\n }}' for name, measure in MEASURES.items()]

@@ -37,7 +37,7 @@ def _shares(horizon: int, seed: int, job: tuple[int, str]) -> Array:
     sequence = bwk.instances.rising_phases(2, last, EPSILON, horizon // 2)
     policies = [ALGORITHMS[name]([1, 0, 0], pi) for pi in TRUSTS]
     rewards = [bwk.run(policy, sequence, [seed, k, 3]).reward for policy in policies for k in range(REPLICAS)]
-    return np.array(rewards) / bwk.best_fixed(sequence).value
+    return np.divide(rewards, bwk.best_fixed(sequence).value)
 
 
 def figure(shares: Array, horizon: int) -> Figure:
