@@ -21,8 +21,8 @@ from neighbour import EPSILON
 class Mine:
     def __init__(self, problem, rng):
         self.rng, self.n, self.best = rng, problem.n_arms, 0
-        replica = rng.bit_generator.seed_seq.spawn_key[0]
-        if os.getpid() != {parent} and replica == 20 and os.path.exists({fuse!r}):
+        replica = rng.bit_generator.seed_seq.spawn_key[:1]
+        if os.getpid() != {parent} and replica == (20,) and os.path.exists({fuse!r}):
             os.remove({fuse!r})
             os._exit(1)
     def act(self):

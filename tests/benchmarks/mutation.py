@@ -1,0 +1,135 @@
+"""Mutation testing of the learners and algorithms, with the claims of `verify` as the only judge.
+
+    python tests/benchmarks/mutation.py STATE.json [FILE_STEM ...]
+
+A mutant is killed when a claim no longer holds, or hangs. Each meets the claims that execute its function,
+likeliest killers first, for up to BUDGET seconds of their usual cost; so the kills are a lower bound on those of
+a whole `verify`. STATE.json keeps the results, and a second call tries only the survivors. POSIX only.
+"""
+
+import importlib.machinery
+import importlib.util
+import json
+import multiprocessing
+import os
+import sys
+import tempfile
+import time
+import tomllib
+import warnings
+from collections import Counter, defaultdict
+from dataclasses import replace
+from pathlib import Path
+
+from mutants import mutants
+
+BUDGET, PATIENCE = 6.0, 30.0
+PACKAGE = Path(importlib.util.find_spec("bwk_ref").origin).parent
+EQUIVALENT = tomllib.loads(Path(__file__).with_name("equivalent_mutants.toml").read_text())
+
+
+def forked(function, *args, timeout=None):
+    """The last thing that `function(send, *args)` sends from a child process, and whether it finished."""
+    ours, theirs = multiprocessing.Pipe()
+    child = multiprocessing.get_context("fork").Process(target=function, args=(theirs.send, *args))
+    child.start()
+    theirs.close()
+    last = None
+    try:
+        while ours.poll(timeout):
+            last = ours.recv()
+    except EOFError:
+        child.join()
+        return last, child.exitcode == 0
+    child.kill()
+    child.join()
+    return last, False
+
+
+def claims():
+    from proofs_check.claims import registry
+
+    return {claim.id: claim for claim in registry()}
+
+
+def profile(send, id):
+    """The functions that a claim executes, and its cost once compiled."""
+    from proofs_check.falsifier import falsify
+
+    claim, called = claims()[id], set()
+    sys.setprofile(lambda frame, event, _: event == "call" and called.add(frame.f_code))
+    result = falsify(claim)
+    sys.setprofile(None)
+    assert result.outcome == "holds", result
+    began = time.process_time()
+    falsify(claim)
+    ours = [code for code in called if Path(code.co_filename).is_relative_to(PACKAGE)]
+    send([time.process_time() - began, [f"{Path(c.co_filename).stem}:{c.co_qualname}" for c in ours]])
+
+
+def judge(send, path, source, ids):
+    loader, unchanged = importlib.machinery.SourceFileLoader, importlib.machinery.SourceFileLoader.get_code
+    loader.get_code = lambda self, name: (
+        compile(source, self.path, "exec") if self.path == str(path) else unchanged(self, name)
+    )
+    sys.stderr = open(os.devnull, "w")  # noqa: SIM115
+    warnings.simplefilter("ignore")
+    send("import")
+    from proofs_check import falsifier, search
+
+    search.MAX_SHRINK_CALLS, registry = 0, claims()
+    for id in ids:
+        send(id)
+        if falsifier.falsify(replace(registry[id], shrink=None)).outcome != "holds":
+            return
+    send(None)
+
+
+def warm():
+    """Children start with the libraries loaded, and with none of ours."""
+    os.environ.setdefault("NUMBA_CACHE_DIR", str(Path(tempfile.gettempdir(), "bwk-ref-mutants")))
+    for library in ("cvxpy", "hypothesis", "joblib", "sympy"):
+        importlib.import_module(library)
+    importlib.import_module("numba").njit(lambda: 0)()
+
+
+def main(store, *stems):
+    warm()
+    store = Path(store)
+    state = json.loads(store.read_text()) if store.exists() else {"claims": {}, "killers": {}}
+    ids, _ = forked(lambda send: send(list(claims())))
+    state["claims"] = {id: state["claims"].get(id) or forked(profile, id)[0] for id in ids}
+    store.write_text(json.dumps(state))
+    equivalent = {id for group in EQUIVALENT.values() for id in group["mutants"]}
+    paths = sorted([*PACKAGE.glob("learners/*.py"), *PACKAGE.glob("algorithms/*.py")])
+    table, killers = defaultdict(Counter), state["killers"]
+    for path in (path for path in paths if path.stem in stems or not stems):
+        for mutant in mutants(path, path.stem):
+            where = f"{path.stem}:{mutant.function}"
+            if not killers.get(mutant.id) and mutant.id not in equivalent:
+                record = Counter(killer for id, killer in killers.items() if id.startswith(f"{path.stem}:"))
+                costs = {id: cost for id, (cost, called) in state["claims"].items() if where in called}
+                order = sorted(costs, key=lambda id: (costs[id] + 0.1) / (record[id] + 0.1))
+                chosen = [id for k, id in enumerate(order) if sum(map(costs.get, order[:k])) < BUDGET]
+                killers[mutant.id], _ = forked(judge, path, mutant.source, chosen, timeout=PATIENCE)
+                store.write_text(json.dumps(state))
+            fate = (
+                "killed"
+                if killers.get(mutant.id)
+                else "equivalent"
+                if mutant.id in equivalent
+                else "survived"
+            )
+            table[f"{path.parent.name}/{path.name}"][fate] += 1
+            if fate == "survived":
+                print("survived:", mutant.id, flush=True)
+    table["all"] = sum(table.values(), Counter())
+    print("\n| File | Mutants | Equivalent | Killed | Survived |\n|---|--:|--:|--:|--:|")
+    for name, fates in table.items():
+        print(
+            f"| {name} | {fates.total()} | {fates['equivalent']} | {fates['killed']} | {fates['survived']} |"
+        )
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

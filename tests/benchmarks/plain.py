@@ -1,0 +1,233 @@
+"""Each algorithm as a plain NumPy loop, the way published BwK code is written: the baseline for speed.
+
+Learners and policies are coroutines. A learner yields its distribution and is sent (arm, gains); a policy yields
+its distribution or arm and is sent (arm, rewards, costs). Bandit ones read the played arm's entry only.
+"""
+
+import numpy as np
+from scipy.optimize import linprog
+
+import bwk_ref as bwk
+
+
+def softmax(scores):
+    weights = np.exp(scores - scores.max())
+    return weights / weights.sum()
+
+
+def hedge(n, T, rate=None):
+    total, rate = np.zeros(n), np.sqrt(8 * np.log(n) / T) if rate is None else rate
+    while True:
+        _, gains = yield softmax(rate * total)
+        total += gains
+
+
+def adahedge(n, T):
+    total, gap = np.zeros(n), 1e-9
+    while True:
+        eta = np.log(n) / gap
+        p = softmax(eta * total)
+        _, gains = yield p
+        mix = (np.logaddexp.reduce(eta * (total + gains)) - np.logaddexp.reduce(eta * total)) / eta
+        gap, total = gap + max(mix - p @ gains, 0), total + gains
+
+
+def descent(n, T, scale):
+    y = np.zeros(n - 1)
+    while True:
+        _, gains = yield np.append(y, 1 - y.sum())
+        y = np.maximum(y + scale / np.sqrt((n - 1) * T) * (gains[:-1] - gains[-1]), 0)
+        if y.sum() > 1:
+            y = np.maximum(y - ((np.sort(y)[::-1].cumsum() - 1) / np.arange(1, n)).max(), 0)
+
+
+def exp3_p(n, T):
+    total, root, beta = np.zeros(n), np.sqrt(np.log(n) / (T * n)), np.sqrt(np.log(n / 0.01) / (T * n))
+    gamma = min(1.05 * n * root, 1)
+    while True:
+        p = (1 - gamma) * softmax(0.95 * root * total) + gamma / n
+        arm, gain = yield p
+        total += beta / p
+        total[arm] += gain / p[arm]
+
+
+def exp3_ix(n, T):
+    losses, eta = np.zeros(n), np.sqrt(2 * np.log(n + 1) / (T * n))
+    while True:
+        p = softmax(-eta * losses)
+        arm, gain = yield p
+        losses[arm] += (1 - gain) / (p[arm] + eta / 2)
+
+
+def checked(prediction, learner, T, allowance):
+    regrets, t = np.zeros(len(prediction)), 0
+    while t < np.sqrt(T) or regrets.max() <= allowance * np.sqrt(t):
+        _, gains = yield prediction
+        regrets, t = regrets + gains - prediction @ gains, t + 1
+    yield from learner
+
+
+def lagrange(primal, dual, rho, full=False, lam=None, mixture=False):
+    """With `lam` given, the dual may have no weight for time."""
+    lam, p, y = lam or 1 / rho, next(primal), next(dual)
+    while True:
+        arm, rewards, costs = yield p
+        d, seen = costs.shape[1], slice(None) if full else arm
+        time = rho * y[d] if len(y) > d else 0
+        gains = (rewards[seen] - lam * (costs[seen] @ y[:d] + time) + lam) / (1 + lam)
+        used = p @ costs if mixture else costs[arm]
+        p, y = primal.send((arm, gains)), dual.send((arm, np.append(used, rho) if len(y) > d else used))
+
+
+def scaled(n, d, T, rho):
+    dual, total, squares, x = descent(d + 1, T, 0.25), np.zeros(n), 0, 1
+    y = next(dual)
+    while True:
+        prices = y[:d] / rho
+        squares += max(prices.sum(), 1) ** 2
+        eta = 8 / np.sqrt(squares)
+        while abs((p := (eta / 2 * (total.max() - total) + x) ** -2).sum() - 1) > 1e-9:
+            x = max(x + p.sum() * (np.sqrt(p.sum()) - 1) / (p**1.5).sum(), 1)
+        arm, rewards, costs = yield p / p.sum()
+        baseline = p < eta**2
+        total += baseline
+        total[arm] += (rewards[arm] - prices @ costs[arm] - baseline[arm]) / p[arm]
+        y = dual.send((arm, np.append(costs[arm], rho)))
+
+
+def balance(n, d, T):
+    learner, dual = exp3_p(n - 1, T), hedge(d, T, np.sqrt(np.log(d) / T))
+    p, g = next(learner), next(dual)
+    while True:
+        arm, _, costs = yield np.append(p, 0)
+        p, g = learner.send((arm, 1 - costs[arm] @ g)), dual.send((arm, costs[arm]))
+
+
+def ucb1(n, T):
+    totals, pulls = np.zeros(n), np.zeros(n)
+    for t in range(T + 1):
+        arm, rewards, _ = yield t if t < n else np.argmax(totals / pulls + np.sqrt(2 * np.log(t) / pulls))
+        totals[arm] += rewards[arm]
+        pulls[arm] += 1
+
+
+def primal_dual(n, d, T, B):
+    totals, pulls, v = np.zeros((n - 1, d + 1)), np.zeros((n - 1, 1)), np.ones(d + 1)
+    c_rad, epsilon = 2 * np.log(2 * (n - 1) * (d + 1) * T / 0.05), np.sqrt(np.log(d + 1) / B)
+    for t in range(T + 1):
+        if (arm := t) >= n - 1:
+            mean = totals / pulls
+            radius = np.sqrt(c_rad * mean / pulls) + c_rad / pulls
+            low = np.column_stack([np.maximum(mean - radius, 0)[:, 1:], np.full(n - 1, B / T)])
+            arm = np.argmax(np.minimum(mean[:, 0] + radius[:, 0], 1) / (low @ v))
+            v *= (1 + epsilon) ** low[arm]
+            v /= v.sum()
+        arm, rewards, costs = yield arm
+        totals[arm] += np.append(rewards[arm], costs[arm])
+        pulls[arm] += 1
+
+
+def paced(n, d, T, B, rng, estimate, updated):
+    """Calls SciPy's linprog in every round."""
+    totals, pulls, left = np.zeros((n - 1, d + 1)), np.zeros((n - 1, 1)), np.full(d, B)
+    for t in range(T + 1):
+        if estimate == "posterior":
+            high = low = rng.beta(1 + totals, 1 + pulls - totals)
+        else:
+            N = np.maximum(pulls, 1e-9)
+            x = np.log(4 * (n - 1) * (d + 1) * T / 0.05)
+            z = (x if estimate == "bounds" else 1.3 * np.log(np.maximum(0.03 * T / (n - 1) / N, 1))) / N
+            mean = totals / N
+            high, low = np.minimum(mean + reach(mean, z), 1), np.maximum(mean - reach(1 - mean, z), 0)
+        pace = left / max(T - t, 1) if updated else np.full(d, B / T)
+        x = linprog(-high[:, 0], np.vstack([low[:, 1:].T, np.ones(n - 1)]), np.append(pace, 1)).x
+        p = np.maximum(np.append(x, 1 - x.sum()), 0)
+        arm, rewards, costs = yield p / p.sum()
+        if arm < n - 1:
+            outcome = np.append(rewards[arm], costs[arm])
+            totals[arm] += rng.random(d + 1) < outcome if estimate == "posterior" else outcome
+            pulls[arm] += 1
+            left -= costs[arm]
+
+
+def reach(mean, z):
+    return np.minimum(np.sqrt(2 * z * np.minimum(0.25, 1 - mean)), z + np.sqrt(z * (z + 2 * mean)))
+
+
+def fixed(mixture):
+    while True:
+        yield mixture
+
+
+def augmented(xi, problem, rng, variant):
+    n, d, T, B = problem.n_arms, problem.n_resources, problem.horizon, problem.budget
+    bandit = variant == "bandit"
+    p_A, p_W, B_A, B_W = (bwk.AugmentedBandit(xi) if bandit else bwk.AugmentedFull(xi, budgets=variant)).plan(
+        problem
+    )
+    own = B_W if bandit else B
+    worst_case = lagrange(exp3_p(n, T) if bandit else hedge(n, T), hedge(d + 1, T), own / T, not bandit)
+    p, spent_A, spent_W, shadow = next(worst_case), np.zeros(d), np.zeros(d), np.zeros(d)
+    while True:
+        live_A = (spent_A <= (B if variant == "virtual" else B_A) - 1).all()
+        live_W = (shadow <= own - 1).all() and (variant != "split" or (spent_W <= B_W - 1).all())
+        proposal, u = rng.choice(n, p=p), rng.random()
+        A, W = u < p_A and live_A, p_A <= u < p_A + p_W and live_W
+        arm, rewards, costs = yield rng.choice(n, p=xi) if A else proposal if W else n - 1
+        spent_A += xi @ costs if variant == "virtual" else A * costs[arm]
+        spent_W += W * costs[arm]
+        if bandit and not W:
+            rewards, costs = np.zeros(n), np.zeros((n, d))
+        p, shadow = worst_case.send((proposal, rewards, costs)), shadow + costs[proposal]
+
+
+def policy(name, problem, advice, rng):
+    n, d, T, B, rho = problem.n_arms, problem.n_resources, problem.horizon, problem.budget, problem.rho
+    xi, y, h = advice.mixture, np.append(rho * advice.prices, 0), 3 * np.sqrt(2 * np.log(8 * T**2))
+    y[-1] = max(1 - y.sum(), 0)
+    guess, rate = np.sqrt(T) * np.sqrt(T) ** rng.random(), min(2 * np.log(d) / B, 1)
+    return {
+        "recommended-stochastic": paced(n, d, T, B, rng, "vanishing", True),
+        "recommended-adversarial": scaled(n, d, T, rho),
+        "recommended-full": lagrange(adahedge(n, T), descent(d + 1, T, 0.5), rho, True),
+        "lagrange": lagrange(exp3_p(n, T), hedge(d + 1, T), rho),
+        "lagrange-ix": lagrange(exp3_ix(n, T), hedge(d + 1, T), rho),
+        "lagrange-full": lagrange(hedge(n, T), hedge(d + 1, T), rho, True),
+        "primal-dual": primal_dual(n, d, T, B),
+        "ucb-bwk": paced(n, d, T, B, rng, "bounds", False),
+        "thompson": paced(n, d, T, B, rng, "posterior", False),
+        "thompson-updated": paced(n, d, T, B, rng, "posterior", True),
+        "random-guess": lagrange(exp3_p(n, T), hedge(d, T), rho, lam=guess / (d + 1) / B),
+        "vector-costs": balance(n, d, T),
+        "vector-bwk-guess": lagrange(exp3_p(n, T), hedge(d, T, rate), rho, lam=guess / (2 * B)),
+        "ucb1": ucb1(n, T),
+        "fixed": fixed(xi),
+        "augmented-full": augmented(xi, problem, rng, "virtual"),
+        "augmented-split": augmented(xi, problem, rng, "split"),
+        "augmented-bandit": augmented(xi, problem, rng, "bandit"),
+        "vector-bwk": lagrange(exp3_p(n, T), hedge(d, T, rate), rho, lam=advice.value / (2 * B)),
+        "vector-bwk-stochastic": lagrange(
+            exp3_p(n, T), hedge(d + 1, T, np.sqrt(np.log(d + 1) / B)), rho, lam=advice.value / B
+        ),
+        "check-and-switch": lagrange(
+            checked(xi, hedge(n, T), T, h / (1 + rho)),
+            checked(y, hedge(d + 1, T), T, h),
+            rho,
+            True,
+            mixture=True,
+        ),
+    }[name]
+
+
+def rounds(name, rewards, costs, problem, advice):
+    """Plays scenarios that are drawn uniformly, and yields the reward of each round."""
+    rng = np.random.default_rng(0)
+    player, spent = policy(name, problem, advice, rng), np.zeros(problem.n_resources)
+    action = next(player)
+    for row in rng.integers(len(rewards), size=min(problem.horizon, 10**6)):
+        if (spent > problem.budget - 1).any():
+            return
+        arm = rng.choice(problem.n_arms, p=action) if isinstance(action, np.ndarray) else action
+        spent += costs[row, arm]
+        action = player.send((arm, rewards[row], costs[row]))
+        yield rewards[row, arm]

@@ -1,0 +1,293 @@
+"""The speed and memory benchmarks. Each section prints a Markdown table; ratios are measured side by side.
+
+python tests/benchmarks/speed.py [SECTION ...] [--yardstick PROGRAM]
+"""
+
+import argparse
+import itertools
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import plain
+
+import bwk_ref as bwk
+
+SECTIONS = {}
+COMMAND = [sys.executable, "-m", "proofs_check"]
+random = np.random.default_rng(2027).random
+
+
+def section(*columns):
+    def register(function):
+        SECTIONS[function.__name__] = (function, columns)
+
+    return register
+
+
+def timed(function, repeats=3):
+    """The best wall-clock time, and the result."""
+    best = np.inf
+    for _ in range(repeats):
+        began = time.perf_counter()
+        result = function()
+        best = min(best, time.perf_counter() - began)
+    return best, result
+
+
+def a_round(policy, instance, repeats=3):
+    """Nanoseconds a round through `run`, set-up included and compiling not."""
+    seconds, trace = timed(lambda: bwk.run(policy, instance, 0), repeats)
+    return 1e9 * seconds / trace.rounds
+
+
+def process(*command, repeats=1, **env):
+    """Seconds, and the peak memory in MB of the largest process. A small launcher keeps ours out of it."""
+    launcher = "import os, sys; _, s, u = os.wait4(os.spawnvp(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0); "
+    launcher += "print('\\n', os.waitstatus_to_exitcode(s), u.ru_maxrss)"
+    words = [sys.executable, "-IS", "-c", launcher, *map(str, command)]
+    with tempfile.TemporaryDirectory() as folder:
+        options = {"capture_output": True, "text": True, "cwd": folder, "env": os.environ | env}
+        seconds, done = timed(lambda: subprocess.run(words, **options), repeats)
+    status, kilobytes = map(int, done.stdout.split()[-2:])
+    assert status == 0, done.stdout + done.stderr
+    return seconds, kilobytes / 1024
+
+
+def scenarios(n, d, horizon):
+    """The instance, and its table with the null arm."""
+    rewards, costs = (
+        random((64, n - 1)) * random(n - 1),
+        random((64, n - 1, d)) * (0.3 + 0.7 * random((n - 1, 1))),
+    )
+    instance = bwk.Stochastic(rewards, costs, horizon / 4, horizon)
+    return instance, np.pad(rewards, ((0, 0), (0, 1))), np.pad(costs, ((0, 0), (0, 1), (0, 0)))
+
+
+@section("Arms, resources", "Outcomes", "ns a round", "C loop", "Ratio")
+def yardstick(args):
+    T = 10**6
+    for n, d in ((5, 1), (50, 5)):
+        table = random((1000, n - 1)), random((1000, n - 1, d))
+        instances = {
+            "a sequence": bwk.Adversarial(random((T, n - 1)), random((T, n - 1, d)), T / 4),
+            "scenarios, drawn": bwk.Stochastic(*table, T / 4, T),
+            "weighted scenarios, drawn": bwk.Stochastic(*table, T / 4, T, random(1000)),
+            "Bernoulli, drawn": bwk.Bernoulli(table[0][0], table[1][0], T / 4, T),
+            **({"log-normal, drawn": bwk.instances.lognormal(T / 4, T)} if n == 5 else {}),
+        }
+        c = (
+            float(subprocess.check_output([args.yardstick, str(n), str(d)]).split()[0])
+            if args.yardstick
+            else np.nan
+        )
+        for name, instance in instances.items():
+            ours = a_round(bwk.LagrangeBwK(), instance, 5)
+            yield f"{n}, {d}", name, f"{ours:.0f}", f"{c:.0f}", f"{ours / c:.2f}"
+
+
+def _plain_round(name, instance, rewards, costs, advice):
+    began, rounds = time.perf_counter(), 0
+    for rounds, _ in enumerate(plain.rounds(name, rewards, costs, instance.problem, advice), 1):
+        if (
+            rounds > 2 * instance.problem.n_arms * (name in ("ucb1", "primal-dual"))
+            and time.perf_counter() - began > 0.3
+        ):
+            break
+    return 1e9 * (time.perf_counter() - began) / rounds
+
+
+SIZES = {
+    "5, 2": (5, 2, 500_000),
+    "5, 2, T = 100": (5, 2, 100),
+    "50, 5": (50, 5, 20_000),
+    "1,000, 20": (1000, 20, 3_000),
+}
+
+
+@section("Algorithm", "ns a round at 5, 2", *(f"Speed-up at {size}" for size in SIZES))
+def algorithms(args):
+    """Against the plain NumPy loop. Those that solve an LP a round call SciPy's linprog there."""
+    cases = [scenarios(*size) for size in SIZES.values()]
+    advice = [bwk.lp_bound(instance) for instance, *_ in cases]
+    for name, entry in bwk.ALGORITHMS.items():
+        ours = [a_round(entry.build(best), best.instance, 2) for best in advice]
+        theirs = [_plain_round(name, *case, best) for case, best in zip(cases, advice, strict=True)]
+        yield (
+            name,
+            f"{ours[0]:.0f}",
+            *(f"{b / a:,.{int(b / a < 10)}f}" for a, b in zip(ours, theirs, strict=True)),
+        )
+
+
+@section(
+    "Algorithm", "simulate: µs a replica, T = 100", "simulate: ns a round, T = 10⁶", "bwk-ref run, seconds"
+)
+def interfaces(args):
+    short, long = (bwk.lp_bound(scenarios(5, 2, T)[0]) for T in (100, 10**6))
+    for name, entry in bwk.ALGORITHMS.items():
+        few, _ = timed(lambda e=entry: bwk.simulate(e.build(long), long.instance, 4, 0), 2)
+        many, _ = timed(lambda e=entry: bwk.simulate(e.build(short), short.instance, 1000, 0), 1)
+        command, _ = process(*COMMAND, "run", "--algorithm", name, "--horizon", 10**6, "--replicas", 4)
+        yield name, f"{many * 1e3:.0f}", f"{few * 250:.0f}", f"{command:.1f}"
+
+
+@section("Exp3 at 5 arms", "ns a round")
+def river(args):
+    from river.bandit import Exp3
+
+    instance, rewards, _ = scenarios(5, 1, 10**6)
+    arms, table = list(range(5)), rewards.tolist()
+
+    def theirs():
+        learner = Exp3(gamma=0.01, seed=0)
+        for row in itertools.islice(itertools.cycle(table), 20_000):
+            arm = learner.pull(arms)
+            learner.update(arm, row[arm])
+
+    ours, other = a_round(bwk.BudgetBlind(bwk.Exp3()), instance), timed(theirs)[0] * 1e9 / 20_000
+    yield from (("bwk-ref", f"{ours:.0f}"), ("River", f"{other:,.0f}"), ("ratio", f"{other / ours:.0f}"))
+
+
+class Idle:
+    def __init__(self, problem, rng):
+        self.action = np.full(problem.n_arms, 1 / problem.n_arms)
+
+    def act(self):
+        return self.action
+
+    def observe(self, arm, reward, cost):
+        pass
+
+
+class IdleArm(Idle):
+    def act(self):
+        return 4
+
+
+@section("Arms, resources", "A policy that returns an arm, µs", "A distribution, µs")
+def overhead(args):
+    """The whole round, around a user's policy that does nothing."""
+    for d in (1, 2, 5):
+        instance = scenarios(5, d, 100_000)[0]
+        yield f"5, {d}", *(f"{a_round(policy, instance) / 1e3:.1f}" for policy in (IdleArm, Idle))
+
+
+@section("Replicas × rounds", "One core, seconds", "Two cores", "Speed-up")
+def cores(args):
+    for replicas, horizon in ((8, 10**7), (100_000, 100)):
+        instance = scenarios(5, 1, horizon)[0]
+        bwk.simulate(bwk.LagrangeBwK(), instance, 2, 0)
+        one, two = (
+            timed(
+                lambda k=k, job=(instance, replicas): bwk.simulate(bwk.LagrangeBwK(), *job, 0, workers=k), 1
+            )[0]
+            for k in (1, 2)
+        )
+        yield f"{replicas:,} × {horizon:,}", f"{one:.1f}", f"{two:.1f}", f"{one / two:.2f}"
+
+
+@section("Call", "Seconds", "Peak MB")
+def memory(args):
+    start = "import bwk_ref as bwk; policy = bwk.LagrangeBwK(); coins = lambda T: "
+    start += "bwk.Bernoulli([.9, .6, .4, .2], [.8, .4, .3, .1], T / 4, T); bwk."
+    calls = [f"{call}(policy, coins(10**{k}), 1)" for call in ("run", "simulate") for k in (6, 8)]
+    for call in [*calls, "simulate(policy, coins(100), 100_000, workers=1)"]:
+        seconds, peak = process(sys.executable, "-c", start + call)
+        yield f"`{call}`", f"{seconds:.1f}", f"{peak:.0f}"
+    for horizon in ("1e6", "1e8"):
+        words = ["run", "--algorithm", "lagrange", "--horizon", horizon, "--replicas", "2"]
+        seconds, peak = process(*COMMAND, *words)
+        yield f"`bwk-ref {' '.join(words)}`", f"{seconds:.1f}", f"{peak:.0f}"
+
+
+@section("Benchmark", "Rounds, arms, resources", "Seconds")
+def benchmarks(args):
+    for T, n, d in ((10**3, 5, 1), (10**5, 5, 1), (10**6, 5, 1), (10**6, 50, 5), (10**4, 1000, 20)):
+        rewards, costs = random((T, n - 1)), random((T, n - 1, d))
+        for name, drift in (("steady", 1), ("drifting", np.linspace(random(n - 1), random(n - 1), T))):
+            instance = bwk.Adversarial(rewards * drift, costs, T / 4)
+            yield (
+                f"best_fixed, {name}",
+                f"{T:,}, {n}, {d}",
+                f"{timed(lambda i=instance: bwk.best_fixed(i), 2)[0]:.2f}",
+            )
+    for n, d in ((5, 1), (1000, 20)):
+        instance = scenarios(n, d, 10**6)[0]
+        yield "lp_bound", f"any, {n}, {d}", f"{timed(lambda i=instance: bwk.lp_bound(i))[0]:.3f}"
+
+
+@section("Command", "Seconds")
+def start_up(args):
+    first = "import bwk_ref as b; b.run(b.LagrangeBwK(), b.instances.lognormal(), 0, engine='numba')"
+    for name, words in (
+        ("`import numpy`", [sys.executable, "-c", "import numpy"]),
+        ("`import bwk_ref`", [sys.executable, "-c", "import bwk_ref"]),
+        ("`bwk-ref --help`", [*COMMAND, "--help"]),
+        ("a first compiled run, cached", [sys.executable, "-c", first]),
+    ):
+        yield name, f"{process(*words, repeats=7)[0]:.3f}"
+    with tempfile.TemporaryDirectory() as cold:
+        yield (
+            "a first compiled run, cold",
+            f"{process(sys.executable, '-c', first, NUMBA_CACHE_DIR=cold)[0]:.1f}",
+        )
+
+
+SLOW_POLICY = """
+import time, bwk_ref as bwk
+class Slow:
+    def __init__(self, problem, rng):
+        self.inner = bwk.LagrangeBwK(bwk.Exp3IX())(problem, rng)
+    def act(self):
+        self.until = time.perf_counter() + 20e-6
+        return self.inner.act()
+    def observe(self, *outcome):
+        self.inner.observe(*outcome)
+        while time.perf_counter() < self.until + 2e-6:  # the loop runs between the two calls
+            pass
+"""
+
+
+@section("Command", "Seconds", "Peak MB")
+def commands(args):
+    with tempfile.TemporaryDirectory() as folder:
+        policy, cache = Path(folder, "slow.py"), {"NUMBA_CACHE_DIR": str(Path(folder, "cache"))}
+        policy.write_text(SLOW_POLICY)
+        jobs = {
+            "`verify`, cold": ["verify"],
+            "`verify`": ["verify"],
+            "`verify --controls`": ["verify", "--controls"],
+        }
+        jobs["`check --claim no-regret`, 20 µs a round"] = ["check", f"{policy}:Slow", "--claim", "no-regret"]
+        jobs |= {"`reproduce`": ["reproduce"], "`scoreboard`": ["scoreboard"]}
+        for rows in (300_000, 3_000_000):
+            log, table = Path(folder, f"log-{rows}.csv"), Path(folder, f"table-{rows}.csv")
+            columns = np.column_stack([np.arange(rows), np.arange(rows) % 4, random((rows, 2))])
+            options = {"fmt": "%d,%d,%.6f,%.6f", "header": "round,arm,reward,cost", "comments": ""}
+            np.savetxt(log, columns, **options)
+            np.savetxt(table, np.column_stack([columns[:, 0] // 4, columns[:, 1:]]), **options)
+            jobs[f"`audit`, {rows:,} rows"] = ["audit", log, "--budget", f"cost={rows}"]
+            jobs[f"`run`, {rows:,} rows"] = ["run", table, "--round", "round", "--reward", "reward"]
+            jobs[f"`run`, {rows:,} rows"] += ["--budget", f"cost={rows / 16}", "--replicas", 4]
+        for name, words in jobs.items():
+            seconds, peak = process(*COMMAND, *words, **cache)
+            yield name, f"{seconds:.1f}", f"{peak:.0f}"
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "sections", nargs="*", metavar="SECTION", help=f"of: {', '.join(SECTIONS)}; default all"
+    )
+    parser.add_argument("--yardstick", metavar="PROGRAM", help="takes ARMS RESOURCES, and prints ns a round")
+    args = parser.parse_args()
+    for name in args.sections or SECTIONS:
+        function, columns = SECTIONS[name]
+        print(f"\n{name}\n\n| {' | '.join(columns)} |\n|---|{'--:|' * (len(columns) - 1)}")
+        for row in function(args):
+            print(f"| {' | '.join(row)} |", flush=True)
