@@ -12,7 +12,8 @@ from typing import Any, TypeVar
 
 from bwk_ref import validation
 
-_Item, _Result = TypeVar("_Item"), TypeVar("_Result")
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 
 
 def n_jobs(workers: int | None, useful: int) -> int | None:
