@@ -181,6 +181,7 @@ def _rule_claim(variant: Variant) -> Claim:
                 ([0.5, 0.5], 100, 1.0, "none", "strict"),
             )
         ],
+        repeats=8,  # which account closes first is down to chance
         search=lambda: generators.tables(3, 3, 2, **drawn),
         examples=30,
         shrink=halve(),
