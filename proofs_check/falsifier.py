@@ -49,6 +49,8 @@ class _Attempt:
         self.tightest: Witness | None = None
         self.bites: Counter[str] = Counter()
         self.remarks: Counter[str] = Counter()
+        self.diagnoses: dict[int, str] = {}  # the remark of each failure, by its seed
+        self.diagnosis = ""  # that of the refutation, before shrinking
 
     def seed_of(self, case: Case, *purpose: object) -> int:
         text = repr((self.seed, self.claim.id, _key(case), purpose))
@@ -63,12 +65,14 @@ class _Attempt:
         self.informative += bool(biting) and all(not i.vacuous for i in inequalities if i.gauge)
         for i in inequalities:
             self.bites[i.label] += not i.vacuous
-        self.remarks.update(i.remark for i in inequalities if i.remark)
+        self.remarks.update(i.remark for i in inequalities if i.remark and i.holds)
         gauged = [Witness.of(i, case, seed) for i in biting if i.gauge]
         closest = max(gauged, key=lambda witness: witness.closeness, default=None)
         if closest and (self.tightest is None or closest.closeness > self.tightest.closeness):
             self.tightest = closest
         failed = min((i for i in inequalities if not i.holds), key=lambda i: i.delta, default=None)
+        if failed:
+            self.diagnoses[seed] = failed.remark
         failure = (Witness.of(failed, case, seed), failed.delta) if failed else None
         return closest.closeness if closest else 0.0, failure
 
@@ -138,6 +142,7 @@ class _Attempt:
 
     def shrunk(self, witness: Witness) -> Witness:
         """The smallest variant that still refutes the claim by itself. The verdict is already settled."""
+        self.diagnosis = self.diagnoses.get(witness.seed, "")
         for _ in range(MAX_SHRINKS if self.claim.shrink else 0):
             assert self.claim.shrink is not None
             for case in self.claim.shrink(witness.case):
@@ -174,7 +179,7 @@ def falsify(claim: Claim, seed: int = 0, profile: Profile = "quick") -> Result:
                 f"{attempt.unconfirmed} runs failed, but fresh runs did not show that more than δ do"
             )
         if found:
-            result = Result.of(claim, "violated", counterexample=found)
+            result = Result.of(claim, "violated", counterexample=found, detail=attempt.diagnosis)
         elif idle or not attempt.bites:
             reason = f"any subject would have met: {'; '.join(idle) or 'the claim'}"
             result = Result.of(claim, "vacuous", detail="\n".join([reason, *remarks]))

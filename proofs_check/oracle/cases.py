@@ -68,7 +68,10 @@ def _toss(
 def _own(index: int, rng: np.random.Generator, own: Own) -> bwk.Instance:
     if index >= len(own):
         raise bwk.InputError(f"the case is your instance {index}, so pass the same instances again")
-    instance = source(rng) if callable(source := own[index]) else source
+    try:
+        instance = source(rng) if callable(source := own[index]) else source
+    except Exception as error:
+        raise bwk.InputError(f"instances[{index}] raised {type(error).__name__}: {error}") from error
     if not isinstance(instance, bwk.Instance):
         raise bwk.InputError(f"instances[{index}] returned {type(instance).__name__}, not an instance")
     return instance

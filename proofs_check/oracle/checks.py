@@ -142,4 +142,6 @@ def _instances(given: Any) -> Own:
         raise InputError("instances must be one or more instances, or functions rng -> instance")
     for item in filter(callable, own):
         check_signature(item, "what draws an instance", "rng")
+    for case in own_cases(own):
+        build(case, np.random.default_rng(0), own)
     return own

@@ -101,7 +101,8 @@ STOCHASTIC = {
         [
             arms(0.6, NULL, (1, 0.5)),
             arms(0.4, (1, 0)),
-            *(arms(rho, (1, 0.001), horizon=2 * HORIZON) for rho in (0.125, 0.04)),
+            arms(0.125, (1, 0.001), horizon=2 * HORIZON),
+            arms(0.04, (1, 0.001), horizon=2 * HORIZON, longest=2 * LONGEST),
         ],
     ),
     "long-run": Family(

@@ -12,7 +12,7 @@ HORIZON, LONGEST = 16_000, 256_000
 
 
 def _gains(phases: Any, *rows: Any, rho: float = 0.5, **more: Any) -> Case:
-    """A dual has one more action, time, which always gains ρ."""
+    """A dual has one more action, time, which always gains ρ. A `finale` of the rounds repeats row 0."""
     return {
         "phases": phases,
         "rewards": list(rows),
@@ -44,7 +44,10 @@ SEQUENCES = {
     ),
     "alternation": Family(
         families.ADVERSARIAL["alternation"].cause,
-        [_gains("cycle", *rows) for rows in ([[1, 0], [0, 1]], [[0, 1], [1, 0]], [[1, 1], [0, 0]])],
+        [
+            *(_gains("cycle", *rows) for rows in ([[1, 0], [0, 1]], [[0, 1], [1, 0]], [[1, 1], [0, 0]])),
+            _gains("cycle", [1, 0], [0, 1], rho=0.1, finale=0.05),  # Hedge's bound is nearly tight here
+        ],
     ),
 }
 INSIDE = [

@@ -77,8 +77,9 @@ def climb(
     while True:
         points.append(point := measure(horizon))
         if point.loss > point.allowance:
-            growth = f"{trend(points)}. " if len(points) > 1 else ""
-            yield inequality(point, name, delta, f"{growth}Likely cause: {cause}")
+            yield inequality(
+                point, name, delta, f"Likely cause: {cause}", trend(points) if points[1:] else ""
+            )
             return
         further = horizon < longest and forecast(points[-2], point, longest) > allowance(longest)
         if not further:

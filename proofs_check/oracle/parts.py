@@ -80,7 +80,8 @@ def learner_of(part: Any, role: str) -> LearnerFactory:
     if isinstance(part, bwk.Prices):
         check_signature(part.learner, "a dual with prices", "d", "horizon", "rho")
     check_signature(part, f"the {role} learner", "game", "rng")
-    if role == "dual" and hasattr(part, "observe") and not hasattr(part, "observe_all"):
+    ours = type(part).__module__.startswith("bwk_ref.learners") and not isinstance(part, bwk.Prices)
+    if role == "dual" and hasattr(part(bwk.Game(2, 2), None) if ours else part, "observe"):
         raise bwk.InputError("the dual learner sees every resource's cost, so it needs observe_all(gains)")
     factory: LearnerFactory = part
     return factory
@@ -131,6 +132,7 @@ def _alone(
 
     def measure(horizon: int) -> growth.Point:
         means = rows[cases.rows_of(case["phases"], len(rows), horizon)]
+        means[horizon - round(case.get("finale", 0) * horizon) :] = rows[0]
         gains = (rng.random(means.shape) < means) * 1.0 if case.get("coins") else means
         if role == "dual":
             means, gains = (np.column_stack([table, np.full(horizon, rho)]) for table in (means, gains))
