@@ -41,5 +41,9 @@ def replay(path: str | os.PathLike[str], claims: Sequence[Claim]) -> Verdict:
         raise InputError(f"{path} is not a counterexample: it needs a claim, a case and a seed")
     for claim in claims:
         if claim.id == data["claim"]:
-            return Verdict((falsifier.replay(claim, data["case"], data["seed"]),), data["seed"], "replay")
+            try:
+                result = falsifier.replay(claim, data["case"], data["seed"])
+            except (LookupError, TypeError, ValueError) as error:
+                raise InputError(f"the case in {path} does not fit {claim.id}: {error!r}") from error
+            return Verdict((result,), data["seed"], "replay")
     raise InputError(f"{path} refutes {data['claim']!r}, which is not among the claims of this command")

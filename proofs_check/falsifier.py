@@ -181,8 +181,8 @@ def falsify(claim: Claim, seed: int = 0, profile: Profile = "quick") -> Result:
         if found:
             result = Result.of(claim, "violated", counterexample=found, detail=attempt.diagnosis)
         elif idle or not attempt.bites:
-            reason = f"any subject would have met: {'; '.join(idle) or 'the claim'}"
-            result = Result.of(claim, "vacuous", detail="\n".join([reason, *remarks]))
+            why = f"any subject would have met: {'; '.join(idle) or 'the claim'}"
+            result = Result.of(claim, "vacuous", detail="\n".join([why, *remarks]))
         else:
             result = Result.of(claim, "holds", detail="\n".join(remarks))
     tally = {"cases": attempt.cases, "informative": attempt.informative, "tightest": attempt.tightest}

@@ -74,6 +74,8 @@ def test_the_command_reports_saves_and_replays(here, capsys):
     assert "Likely cause" in capsys.readouterr().out
     assert main(shlex.split(failed["replay"])[1:]) == 1
     assert check(right.Guarded, "budget-safe", replay=failed["file"]).ok
+    (here / "cut.json").write_text('{"format": 1, "claim": "contract.edges", "case": {}, "seed": 1}')
+    assert main(["check", "mine.py:Greedy", "--replay", "cut.json"]) == 2
 
 
 def test_pytest_gives_one_test_a_check_and_its_file_replays_everywhere(here):
