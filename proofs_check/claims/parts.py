@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -72,8 +73,9 @@ def same_run(
     yield Inequality.equal(
         np.append(full.seen, bandit.seen), np.tile([0, 1], 2), "gains are clipped to [0, 1]"
     )
-    bwk.LagrangeBwK(dual=full)(bwk.Problem(2, 4, horizon, 1.5 * horizon, norm=2), rng)
-    yield Inequality.equal(full.game.rho, 1, "and so is the pace of an ℓ_p budget above T")
+    for algorithm in (bwk.LagrangeBwK, bwk.ScaledLagrangeBwK, partial(bwk.CheckAndSwitch, [1, 0], [0] * 4)):
+        algorithm(dual=full)(bwk.Problem(2, 4, horizon, 1.5 * horizon, norm=2), rng)
+        yield Inequality.equal(full.game.rho, 1, "and so is the pace of an ℓ_p budget above T")
 
 
 CLAIMS = [

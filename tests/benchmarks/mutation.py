@@ -3,15 +3,18 @@
     python tests/benchmarks/mutation.py STATE.json [FILE_STEM ...]
 
 A mutant is killed when a claim no longer holds, or hangs. Each meets the claims that execute its function,
-likeliest killers first, for up to BUDGET seconds of their usual cost; so the kills are a lower bound on those of
-a whole `verify`. STATE.json keeps the results, and a second call tries only the survivors. POSIX only.
+likeliest killers first, for up to BUDGET seconds of their usual cost; so the kills are a lower bound on
+those of a whole `verify`. STATE.json keeps each claim's cost and each mutant's killer, which speeds up the
+next call. POSIX only.
 """
 
+import contextlib
 import importlib.machinery
 import importlib.util
 import json
 import multiprocessing
 import os
+import signal
 import sys
 import tempfile
 import time
@@ -23,27 +26,23 @@ from pathlib import Path
 
 from mutants import mutants
 
-BUDGET, PATIENCE = 6.0, 30.0
+BUDGET, PATIENCE = 6.0, 15.0  # CPU seconds: of all claims once compiled, and of one claim with its compiling
 PACKAGE = Path(importlib.util.find_spec("bwk_ref").origin).parent
 EQUIVALENT = tomllib.loads(Path(__file__).with_name("equivalent_mutants.toml").read_text())
 
 
-def forked(function, *args, timeout=None):
-    """The last thing that `function(send, *args)` sends from a child process, and whether it finished."""
+def forked(function, *args):
+    """The last thing that `function(send, *args)` sends from a child process, and whether that hung."""
     ours, theirs = multiprocessing.Pipe()
     child = multiprocessing.get_context("fork").Process(target=function, args=(theirs.send, *args))
     child.start()
     theirs.close()
     last = None
-    try:
-        while ours.poll(timeout):
+    with contextlib.suppress(EOFError):
+        while True:
             last = ours.recv()
-    except EOFError:
-        child.join()
-        return last, child.exitcode == 0
-    child.kill()
     child.join()
-    return last, False
+    return last, child.exitcode == -signal.SIGPROF
 
 
 def claims():
@@ -80,6 +79,7 @@ def judge(send, path, source, ids):
     search.MAX_SHRINK_CALLS, registry = 0, claims()
     for id in ids:
         send(id)
+        signal.setitimer(signal.ITIMER_PROF, PATIENCE)
         if falsifier.falsify(replace(registry[id], shrink=None)).outcome != "holds":
             return
     send(None)
@@ -106,20 +106,19 @@ def main(store, *stems):
     for path in (path for path in paths if path.stem in stems or not stems):
         for mutant in mutants(path, path.stem):
             where = f"{path.stem}:{mutant.function}"
-            if not killers.get(mutant.id) and mutant.id not in equivalent:
+            if mutant.id not in equivalent:
                 record = Counter(killer for id, killer in killers.items() if id.startswith(f"{path.stem}:"))
                 costs = {id: cost for id, (cost, called) in state["claims"].items() if where in called}
                 order = sorted(costs, key=lambda id: (costs[id] + 0.1) / (record[id] + 0.1))
+                if (known := killers.get(mutant.id)) in order:
+                    order.insert(0, order.pop(order.index(known)))
                 chosen = [id for k, id in enumerate(order) if sum(map(costs.get, order[:k])) < BUDGET]
-                killers[mutant.id], _ = forked(judge, path, mutant.source, chosen, timeout=PATIENCE)
+                killers[mutant.id], hung = forked(judge, path, mutant.source, chosen)
+                if hung:
+                    print("hung:", mutant.id, flush=True)
                 store.write_text(json.dumps(state))
-            fate = (
-                "killed"
-                if killers.get(mutant.id)
-                else "equivalent"
-                if mutant.id in equivalent
-                else "survived"
-            )
+            fate = "killed" if killers.get(mutant.id) else "survived"
+            fate = "equivalent" if mutant.id in equivalent else fate
             table[f"{path.parent.name}/{path.name}"][fate] += 1
             if fate == "survived":
                 print("survived:", mutant.id, flush=True)
