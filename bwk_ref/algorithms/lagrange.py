@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from bwk_ref.contract import wants_full_feedback
 from bwk_ref.engine.state import state
-from bwk_ref.errors import InputError
 from bwk_ref.learners import Exp3P, Game, Hedge, LearnerFactory, start_learner
-from bwk_ref.learners.protocol import FullLearner
+from bwk_ref.learners.protocol import FullLearner, start_full
 from bwk_ref.model import Array, Policy, Problem
 from bwk_ref.numerics import dot
 
@@ -59,6 +58,17 @@ class FullLagrangian(Lagrangian):
         self.pay_dual(costs[arm])
 
 
+def lagrangian(
+    primal: LearnerFactory, dual: FullLearner, lam: float, problem: Problem, rng: np.random.Generator
+) -> Policy:
+    """The primal is paid r − λ y·c, where y·c must be at most 1. Its kind of feedback is the policy's."""
+    learner = start_learner(primal, Game(problem.n_arms, problem.horizon, problem.rho), rng)
+    usage = np.full(problem.n_resources + 1, problem.rho)
+    if wants_full_feedback(learner, "learner"):
+        return FullLagrangian(learner, dual, lam, usage, np.zeros(problem.n_arms))
+    return BanditLagrangian(learner, dual, lam, usage)
+
+
 @dataclass(frozen=True)
 class LagrangeBwK:
     """The algorithm of Kesselheim's lecture, §3, and the worst-case algorithm of Drago, Celli and Eliáš.
@@ -83,12 +93,6 @@ class LagrangeBwK:
     dual: LearnerFactory = field(default=Hedge())
 
     def __call__(self, problem: Problem, rng: np.random.Generator) -> Policy:
-        n, d, T, rho = problem.n_arms, problem.n_resources, problem.horizon, min(problem.rho, 1.0)
-        primal = start_learner(self.primal, Game(n, T, rho), rng)
-        dual = start_learner(self.dual, Game(d + 1, T, rho), rng)
-        if not wants_full_feedback(dual):
-            raise InputError("the dual learner sees every resource's cost, so it needs observe_all(gains)")
-        usage = np.full(d + 1, rho)
-        if wants_full_feedback(primal):
-            return FullLagrangian(primal, dual, 1 / rho, usage, np.zeros(n))
-        return BanditLagrangian(primal, dual, 1 / rho, usage)
+        problem = replace(problem, budget=min(problem.budget, problem.horizon))  # an ℓ_p budget can exceed T
+        dual = start_full(self.dual, "dual", Game(problem.n_resources + 1, problem.horizon, problem.rho), rng)
+        return lagrangian(self.primal, dual, 1 / problem.rho, problem, rng)

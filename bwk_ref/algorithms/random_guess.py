@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 
 from bwk_ref import validation
-from bwk_ref.algorithms.pairing import Untimed, lagrangian, start_full
+from bwk_ref.algorithms.lagrange import lagrangian
+from bwk_ref.algorithms.untimed import Untimed
 from bwk_ref.errors import InputError
 from bwk_ref.learners import Exp3P, Game, Hedge, LearnerFactory
+from bwk_ref.learners.protocol import start_full
 from bwk_ref.model import Policy, Problem
 
 

@@ -13,10 +13,9 @@ from typing import Any
 import numpy as np
 
 from bwk_ref import validation
-from bwk_ref.algorithms.pairing import start_full
 from bwk_ref.engine.state import state
 from bwk_ref.learners import Game, GradientDescent, LearnerFactory
-from bwk_ref.learners.protocol import FullLearner
+from bwk_ref.learners.protocol import FullLearner, start_full
 from bwk_ref.learners.tsallis import tsallis
 from bwk_ref.model import Array, Problem
 from bwk_ref.numerics import dot

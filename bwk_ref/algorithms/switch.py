@@ -12,11 +12,10 @@ from numpy.typing import ArrayLike
 from bwk_ref import validation
 from bwk_ref.algorithms.baselines import frozen_mixture, over_arms
 from bwk_ref.algorithms.lagrange import Lagrangian
-from bwk_ref.algorithms.pairing import start_full
 from bwk_ref.engine.state import state
 from bwk_ref.errors import InputError
 from bwk_ref.learners import Game, Hedge, LearnerFactory
-from bwk_ref.learners.protocol import FullLearner
+from bwk_ref.learners.protocol import FullLearner, start_full
 from bwk_ref.model import Array, Problem
 from bwk_ref.numerics import dot, largest
 

@@ -13,8 +13,9 @@ from typing import Any
 import numpy as np
 
 from bwk_ref import validation
-from bwk_ref.algorithms.pairing import Untimed, lagrangian
+from bwk_ref.algorithms.lagrange import lagrangian
 from bwk_ref.algorithms.potential import TimedPotential, ones_norm, potential, smoothing
+from bwk_ref.algorithms.untimed import Untimed
 from bwk_ref.learners import Exp3P, LearnerFactory
 from bwk_ref.model import Policy, Problem
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from bwk_ref.contract import checked, wants_full_feedback
 from bwk_ref.engine.state import is_ours, state
+from bwk_ref.errors import InputError
 from bwk_ref.model import Array
 from bwk_ref.numerics import spread
 
@@ -82,3 +83,11 @@ def start_learner(factory: LearnerFactory, game: Game, rng: np.random.Generator)
         return learner
     guard = GuardedFullLearner if wants_full_feedback(learner, "learner") else GuardedBanditLearner
     return guard(learner, np.zeros(game.n_actions))
+
+
+def start_full(factory: LearnerFactory, role: str, game: Game, rng: np.random.Generator) -> Any:
+    """A fresh learner for a role that needs full feedback."""
+    learner = start_learner(factory, game, rng)
+    if not wants_full_feedback(learner, "learner"):
+        raise InputError(f"the {role} learner sees every action's gain, so it needs observe_all(gains)")
+    return learner
