@@ -179,6 +179,8 @@ def _rule_claim(variant: Variant) -> Claim:
                 ([0.25, 0.125], 20_000, 0.25, "tight", "strict"),
                 ([1.0, 1.0], 3_000, 0.75, "tight", "strict"),
                 ([0.5, 0.5], 100, 1.0, "none", "strict"),
+                ([0.125, 0.125], 100, 0.875, "none", "strict"),
+                ([0.25, 0.25], 40, 0.75, "none", "strict"),
             )
         ],
         repeats=8,  # which account closes first is down to chance
