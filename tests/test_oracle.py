@@ -277,6 +277,14 @@ def test_a_learner_is_held_to_the_bound_that_it_states():
     assert inside.counterexample.label == "Reg_D"
 
 
+def test_a_check_that_cannot_bite_is_named_as_not_run():
+    def policy(problem, rng, prediction):
+        return bwk.AugmentedBandit(prediction, 0.9)(problem, rng)
+
+    (result,) = check(policy, "augmented=0.9", select="augmented.worthless", workers=1)
+    assert result.detail.startswith("augmented.robustness: not run")
+
+
 def test_prices_out_of_range_break_the_contract():
     (result,) = check(faulty.NegativePrices, "dual", select="contract.edges", workers=1)
     assert "must be ≥ 0" in result.counterexample.note

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 import bwk_ref as bwk
 from bwk_ref.algorithms import skipping
-from proofs_check.claim import Case, Claim
+from proofs_check.claim import Case, Claim, Inequality
 from proofs_check.oracle import bounds, families
 from proofs_check.oracle.families import HORIZON, LONGEST, LONGEST_THOROUGH, Family
 from proofs_check.oracle.promise import (
@@ -67,7 +68,15 @@ def claims(subject: Subject, request: Request, pi: float) -> list[Claim]:
         claims.append(robust.claim("augmented.robustness", subject, family, thorough=late))
     if not claims:
         raise bwk.InputError("the bound for augmented is so large that earning nothing would meet it")
+    expected = ["augmented.cliff"] * (pi > 0) + ["augmented.robustness"] * (pi < 1)
+    if absent := [id for id in expected if all(claim.id != id for claim in claims)]:
+        remark = f"{' and '.join(absent)}: not run, since at π = {pi:g} the bound does not bite in reach"
+        claims[-1] = replace(claims[-1], evaluate=functools.partial(_remarking, claims[-1].evaluate, remark))
     return claims
+
+
+def _remarking(evaluate: Callable[..., Any], remark: str, /, *args: Any, **case: Any) -> list[Inequality]:
+    return [replace(i, remark=i.remark or remark) if i.holds else i for i in evaluate(*args, **case)]
 
 
 def _biting(promise: Promise, hard: Sequence[Case], longest: int) -> list[Case]:
@@ -91,7 +100,7 @@ def _worthless(robust: Promise, subject: Subject, pi: float) -> Claim:
     """Where every real arm pays 1 for nothing, a learner earns before it has learnt, so π may be near 1.
 
     The horizon makes μ at most (1 − π)/2, as far as LONGEST allows. A learner that plays null in at most half
-    of its rounds then earns (1 − π) OPT_FD/4, which is at least twice what is asked. In the second case the
+    of its rounds then earns (1 − π) OPT_FD/4, which is at least twice what is asked. In the other cases the
     prediction first burns all the budget that it is let; even uniform play leaves the other share alive.
     """
 
@@ -102,10 +111,11 @@ def _worthless(robust: Promise, subject: Subject, pi: float) -> Claim:
     def allowance(problem: bwk.Problem, opt: float) -> float:
         return (7 / 8 if 2 * bounds.mu(problem) <= 1 - pi else 1) * (1 - pi) * problem.rho * opt
 
-    free, burning = [(1, 0)] * 3, [(0, 1), (0, 0), (0, 0)]
-    hard = [families.sequence(1, [1], free, prediction="null")]
-    if pi >= 0.4:
-        hard.append(families.sequence(pi / 2, [3, 2], burning, [(0, 0), *free[1:]], prediction=[1, 0, 0, 0]))
+    hard = [families.sequence(1, [1], [(1, 0)] * 3, prediction="null")]
+    for arm in (0, 2) if pi >= 0.4 else ():
+        xi = np.eye(4)[arm].tolist()
+        burning, free = [(0, x) for x in xi[:3]], [(1 - x, 0) for x in xi[:3]]
+        hard.append(families.sequence(pi / 2, [3, 2], burning, free, prediction=xi))
     promise = replace(
         robust,
         allowance=allowance,

@@ -91,9 +91,13 @@ STOCHASTIC = {
         [arms(0.5, (1, 1, 0), (0.7, 0, 1)), arms(0.4, (0.5, 0), (1, 0.8), coins=[0, 1])],
     ),
     "dear": Family(
-        "every arm costs more than ρ, and the best value is missed: an LP without the null arm whose failure "
-        "is swallowed",
-        [arms(0.35, (1, 1), (0.9, 0.4), coins=[0, 1]), arms(0.5, (0.1, 0.6), (1, 0.7))],
+        "every arm costs more than ρ, and the best value is missed: null is never played, or an LP without "
+        "it fails and the failure is swallowed",
+        [
+            arms(0.35, (1, 1), (0.9, 0.4), coins=[0, 1]),
+            arms(0.5, (0.1, 0.6), (1, 0.7)),
+            arms(0.45, (1, 1), (0.05, 0.5)),
+        ],
     ),
     "free": Family(
         "play stalls or ends early when costs are zero or tiny: start-up waits for a cost, the wrong "
@@ -185,6 +189,7 @@ ROBUSTNESS = Family(
     [
         sequence(0.9, [1], [(1, 0.5)], prediction=[0, 1]),
         sequence(0.8, [1], [(0, 1), (1, 0.5)], prediction=[1, 0, 0]),
+        sequence(0.8, [1], [(1, 0.5), (0, 1)], prediction=[0, 1, 0]),
         sequence(0.5, [1], [(0, 1), (1, 0)], prediction=[1, 0, 0]),
     ],
 )

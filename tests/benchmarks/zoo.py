@@ -75,12 +75,13 @@ def main():
     parser.add_argument("--seeds", type=int, default=20)
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--all-checks", action="store_true", help="not only the check known to catch a fault")
+    parser.add_argument("--select", nargs="+", default=(), metavar="ID", help="only these checks")
     args = parser.parse_args()
     bwk.runs.PREFIX = 100  # comparing the two engines on 2,000 rounds of every run would double the cost
     group, wrong = {"faulty": FAULTY, "right": RIGHT, "built-in": BUILT_IN}[args.group], False
     for name in args.names or group:
         specimen, began = group[name], time.process_time()
-        select = () if args.all_checks or not specimen.caught_by else specimen.caught_by
+        select = args.select or (() if args.all_checks else specimen.caught_by) or ()
         verdicts = [verdict(specimen, args.first_seed + k, select) for k in range(args.seeds)]
         results = [result for verdict in verdicts for result in verdict]
         as_expected = sum(v.status == (1 if specimen.caught_by else 0) for v in verdicts)

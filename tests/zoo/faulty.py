@@ -278,6 +278,19 @@ class SwallowedFailure(right.UcbBwK):
             self.x[self.K] = 0.0
 
 
+class NeverNull(right.Estimates):
+    """The null arm is never played"""
+
+    def __init__(self, problem, rng):
+        super().__init__(problem, rng)
+        self.dual = learners.PriceDescent(self.d, self.T, self.B / self.T)
+
+    def act(self):
+        arm = (self.value - self.use @ self.dual.prices()).argmax()
+        self.dual.update(self.use[arm] - self.B / self.T)
+        return arm
+
+
 class Greedy(right.PrimalDual):
     """No optimism"""
 
@@ -317,6 +330,17 @@ class WholePace(right.Augmented):
 
     def paced(self, budget):
         return budget
+
+
+class LastArm(right.Priced):
+    def act(self):
+        return self.n - 2
+
+
+class ConstantSide(right.AugmentedTrusting):
+    """The worst-case side always plays the last real arm"""
+
+    WorstCase = LastArm
 
 
 class HalfTrust(right.Augmented):
