@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import contextlib
+import random
+import threading
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -16,6 +19,7 @@ RngLike: TypeAlias = (
 )
 Stream: TypeAlias = Literal["outcomes", "policy", "sampling", "instance"]
 _STREAMS = {"outcomes": 0, "policy": 1, "sampling": 2, "instance": 3}
+_global_generators = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -39,3 +43,17 @@ class Seed:
     def stream(self, name: Stream) -> np.random.Generator:
         key = (self.replica, _STREAMS[name])
         return np.random.Generator(np.random.PCG64(np.random.SeedSequence(self.entropy, spawn_key=key)))
+
+
+@contextlib.contextmanager
+def seeded_globals(seed: int) -> Iterator[None]:
+    """Seed NumPy's and Python's global generators, and give the caller's back afterwards."""
+    with _global_generators:
+        numpy_state, python_state = np.random.get_state(), random.getstate()
+        np.random.seed(np.random.SeedSequence(seed).generate_state(4))
+        random.seed(seed)
+        try:
+            yield
+        finally:
+            np.random.set_state(numpy_state)
+            random.setstate(python_state)

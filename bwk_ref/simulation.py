@@ -12,11 +12,12 @@ import numpy as np
 from bwk_ref import results, validation
 from bwk_ref.engine import parallel
 from bwk_ref.engine.driver import Engine
+from bwk_ref.errors import InputError
 from bwk_ref.instances import Instance
 from bwk_ref.model import Array, Indices, PolicyFactory
 from bwk_ref.results import Curve, Simulation
 from bwk_ref.runs import check_arguments, play
-from bwk_ref.seeds import RngLike, Seed
+from bwk_ref.seeds import RngLike, Seed, seeded_globals
 
 MAX_REPLICAS = 10**8
 MAX_BLOCKS = 64
@@ -52,7 +53,7 @@ def simulate(
     first = instance(seed.stream("instance")) if callable(instance) else instance
     check_arguments(policy, first)
     marks, size = results.checkpoints(points, first.horizon), math.ceil(replicas / MAX_BLOCKS)
-    job = _Job(policy, instance, seed.entropy, replicas, marks, engine)
+    job = _Job(policy, instance, seed.entropy, replicas, marks, engine, first.problem.n_resources)
     ranges = [range(start, min(start + size, replicas)) for start in range(0, replicas, size)]
     prefer, worthwhile = _plan(policy, first, replicas, engine)
     try:
@@ -78,13 +79,22 @@ class _Job:
     replicas: int
     marks: Indices
     engine: Engine
+    n_resources: int
     abandoned: bool = False  # after Ctrl-C or an error, this stops the threads, which cannot be killed
 
     def play_block(self, replicas: range) -> _Block:
+        if _built_in(self.policy):
+            return self._play(replicas)
+        with seeded_globals(self.entropy + replicas.start):  # much published code draws from them
+            return self._play(replicas)
+
+    def _play(self, replicas: range) -> _Block:
         totals, spent, rounds, history = [], [], [], np.zeros(())
         for replica in replicas:
             seed = Seed(self.entropy, replica)
             instance = self.source(seed.stream("instance")) if callable(self.source) else self.source
+            if instance.problem.n_resources != self.n_resources:
+                raise InputError(f"replica {replica} has another number of resources than replica 0")
             ledger = play(
                 self.policy,
                 instance,

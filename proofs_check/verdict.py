@@ -11,8 +11,8 @@ from proofs_check.claim import Case, Claim, Evidence, Inequality
 
 Outcome: TypeAlias = Literal["holds", "violated", "vacuous", "inconclusive", "skipped", "error"]
 
-HOLDS, VIOLATED, BAD_INPUT, NOT_ESTABLISHED = 0, 1, 2, 3
-"""Exit statuses."""
+HOLDS, VIOLATED, NOT_ESTABLISHED = 0, 1, 3
+"""Exit statuses. 2 is bad input, which has no verdict."""
 
 
 @dataclass(frozen=True)

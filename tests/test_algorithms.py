@@ -76,17 +76,17 @@ def test_extremes_give_numbers_and_keep_the_budget(instance, name):
     ids=repr,
 )
 def test_an_arm_that_dominates_for_ten_million_rounds_and_then_loses(learner):
-    def sampler(rng, size):
-        late = np.arange(played[0], played[0] + size) >= 10**7
-        played[0] += size
-        return np.column_stack([~late, late]), np.zeros((size, 2))
+    class Switching(bwk.Stochastic):
+        def chunks(self, rng):
+            for start, end in self._spans():
+                yield self._rewards, self._costs, (np.arange(start, end) >= 10**7).astype(np.int64)
 
     def kept(game, rng):
         built.append(learner(game, rng))
         return built[-1]
 
-    played, built, horizon = [0], [], 25 * 10**6
-    instance = bwk.Sampled(sampler, horizon, horizon, means=([0.4, 0.6], [0, 0]))
+    built, horizon = [], 25 * 10**6
+    instance = Switching(np.eye(2), np.zeros((2, 2)), horizon, horizon)
     regret = 15 * 10**6 - bwk.run(Alone(kept), instance, 0).reward
     assert built[-1].act().sum() == pytest.approx(1)
     if learner.guarantee != "pseudo":  # a bound on the mean says nothing of one run

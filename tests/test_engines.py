@@ -1,6 +1,7 @@
 """One source, two speeds: the same results, and never stale code."""
 
 import os
+import random
 import shutil
 import signal
 import subprocess
@@ -69,6 +70,27 @@ def test_any_number_of_workers_gives_the_same_bits(horizon, replicas):
     for a, b in zip((one.totals, one.spent, *one.curve), (two.totals, two.spent, *two.curve), strict=True):
         assert np.array_equal(a, b)
     assert one.curve.reward[-1] == pytest.approx(one.mean)
+
+
+def test_a_policy_that_uses_the_global_generators_depends_on_the_seed_alone():
+    class Global:
+        def __init__(self, problem, rng):
+            pass
+
+        def act(self):
+            return np.random.randint(2) + random.randrange(2)
+
+        def observe(self, arm, reward, cost):
+            pass
+
+    before = random.getstate()
+    instance = bwk.Stochastic([[1, 0.5]], [[0, 0]], 50, 50)
+    one, two, other = (
+        bwk.simulate(Global, instance, 70, s, workers=k).totals for s, k in ((0, 1), (0, 2), (1, 1))
+    )
+    assert one.tolist() == two.tolist() != other.tolist()
+    assert len(set(one)) > 5
+    assert random.getstate() == before
 
 
 def test_replica_zero_is_the_run():

@@ -139,6 +139,14 @@ def test_rng_follows_spec_7():
         (lambda: bwk.run(ALWAYS, one_arm(1, 3), engine="c"), "engine must be"),
         (lambda: bwk.run(bwk.LagrangeBwK(dual=bwk.Exp3()), one_arm(1, 3)), "needs observe_all"),
         (lambda: bwk.lp_bound(one_arm(1, 3)), "best_fixed"),
+        (
+            lambda: bwk.Sampled(lambda _, size: np.random.random((2, size, 1)), 1, 9),
+            "two results for one seed",
+        ),
+        (
+            lambda: bwk.simulate(ALWAYS, lambda rng: one_arm([1] * rng.integers(1, 3), 3), 40, 0),
+            "number of res",
+        ),
         (lambda: bwk.lp_bound(bwk.Sampled(lambda _, size: np.zeros((2, size, 1)), 1, 9)), "means"),
         (lambda: bwk.run(ALWAYS, bwk.Sampled(lambda _, size: np.zeros((2, 2, 1)), 1, 9)), "sampler returned"),
     ],

@@ -128,8 +128,14 @@ class Sampled(Stochastic):
         **options: Unpack[Options],
     ) -> None:
         self._sampler, self._means_known = sampler, means is not None
+        first, again = (validation.table(*sampler(np.random.default_rng(0), 16)) for _ in range(2))
+        if not all(np.array_equal(a, b, equal_nan=True) for a, b in zip(first, again, strict=True)):
+            raise InputError(
+                "the sampler gave two results for one seed. It must draw from the rng that it is given, "
+                "or policies would not meet the same outcomes. Recorded outcomes belong in an Adversarial"
+            )
         if means is None:
-            rewards, costs = sampler(np.random.default_rng(0), 2)  # only for the shapes
+            rewards, costs = first  # only for the shapes
         else:
             rewards, costs = (validation.numbers(mean, "means")[None] for mean in means)
         super().__init__(rewards, costs, budget, horizon, None, **options)

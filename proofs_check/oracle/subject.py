@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
-import random
-import threading
 import traceback
 import uuid
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -18,7 +15,7 @@ import bwk_ref as bwk
 from bwk_ref.engine.driver import Engine
 from bwk_ref.model import Array
 from bwk_ref.runs import play
-from bwk_ref.seeds import Seed
+from bwk_ref.seeds import Seed, seeded_globals
 from proofs_check.claim import Case, Inequality
 from proofs_check.oracle import watchdog
 from proofs_check.report.model import Figure
@@ -29,7 +26,6 @@ TIMEOUT_ONCE_STUCK = 0.5
 """The verdict is settled by then, and every other check would wait as long again."""
 WORTH_COMPILING = 5_000
 
-_global_generators = threading.RLock()
 _stuck: set[uuid.UUID] = set()
 
 
@@ -94,7 +90,7 @@ class Subject:
         limit = min(self.timeout, TIMEOUT_ONCE_STUCK) if self.token in _stuck else self.timeout
         quiet = np.errstate(all="ignore")(job)  # the caller's warning filters must not change the verdict
         try:
-            with _seeded(seed):
+            with seeded_globals(seed):
                 return watchdog.watched(quiet, limit)
         except bwk.PolicyError as error:
             if isinstance(error, watchdog.Stuck):
@@ -106,20 +102,6 @@ class Subject:
 def _any_mixture(n: int, seed: int) -> Array:
     rng = np.random.default_rng(seed)
     return np.eye(n)[rng.integers(n - 1)] if rng.random() < 0.5 else rng.dirichlet(np.ones(n))
-
-
-@contextlib.contextmanager
-def _seeded(seed: int) -> Iterator[None]:
-    """Seed NumPy's and Python's global generators, and give the caller's back afterwards."""
-    with _global_generators:
-        numpy_state, python_state = np.random.get_state(), random.getstate()
-        np.random.seed(np.random.SeedSequence(seed).generate_state(4))
-        random.seed(seed)
-        try:
-            yield
-        finally:
-            np.random.set_state(numpy_state)
-            random.setstate(python_state)
 
 
 def draw_seed(rng: np.random.Generator) -> int:

@@ -1,7 +1,7 @@
 """Each algorithm as a plain NumPy loop, the way published BwK code is written: the baseline for speed.
 
 Learners and policies are coroutines. A learner yields its distribution and is sent (arm, gains). A policy
-yields its distribution or arm and is sent (arm, rewards, costs). Bandit ones read the played arm's entry only.
+yields its distribution or arm and is sent (arm, rewards, costs). Bandit ones read one arm's entry.
 """
 
 import numpy as np
