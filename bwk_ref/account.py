@@ -31,7 +31,7 @@ class Account:
     def charge(self, cost: Array) -> None:
         spent, lost, limit = self.spent, self.lost, self.limit
         for j in range(len(cost)):
-            before, step = spent[j], cost[j] - lost[j]
+            before, step = spent[j], float(cost[j]) - lost[j]
             spent[j] = after = before + step
             lost[j] = (after - before) - step
             if after >= limit[j]:

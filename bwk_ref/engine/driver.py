@@ -44,6 +44,10 @@ class Driver:
                 self._compile()
             if self.kernel is None and self.layout.shape.ours:
                 self.probe = FIRST_PROBE
+        # Through a memoryview the interpreter reads Python's floats, which are thrice as fast as NumPy's.
+        account = vars(loop.ledger.account) if self.kernel is None and not self.probe else {}
+        self.viewed = {name: value for name, value in account.items() if isinstance(value, np.ndarray)}
+        account.update({name: array.data for name, array in self.viewed.items()})
 
     def _compile(self) -> None:
         from bwk_ref.engine import compiler
@@ -77,5 +81,6 @@ class Driver:
 
     def close(self) -> None:
         """Bring the Python objects up to date."""
+        vars(self.loop.ledger.account).update(self.viewed)
         if self.kernel is not None:
             self.layout.copy_back()

@@ -7,7 +7,6 @@ import site
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
 from typing import Any, TypeVar
 
 from bwk_ref import validation
@@ -60,6 +59,8 @@ class _Parcel:
     """
 
     def __init__(self, content: object) -> None:
+        from pathlib import Path
+
         import cloudpickle
 
         installed = (sys.prefix, sys.base_prefix, site.getusersitepackages())

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from statistics import NormalDist
 from typing import Unpack
 
 import numpy as np
@@ -59,5 +58,6 @@ def _lognormal_rounds(rng: np.random.Generator, size: int) -> tuple[Array, Array
 
 def _capped_mean(mu: float) -> float:
     """E min(X, CAP) for ln X normal with mean mu."""
-    z, cdf = (math.log(CAP) - mu) / SIGMA, NormalDist().cdf
-    return math.exp(mu + SIGMA**2 / 2) * cdf(z - SIGMA) + CAP * (1 - cdf(z))
+    z = (math.log(CAP) - mu) / SIGMA
+    below, above = (math.erfc(x / math.sqrt(2)) / 2 for x in (SIGMA - z, z))
+    return math.exp(mu + SIGMA**2 / 2) * below + CAP * above

@@ -4,6 +4,7 @@ python tests/benchmarks/speed.py [SECTION ...] [--yardstick PROGRAM]
 """
 
 import argparse
+import functools
 import itertools
 import os
 import subprocess
@@ -177,18 +178,19 @@ def overhead(args):
         yield f"5, {d}", *(f"{a_round(policy, instance) / 1e3:.1f}" for policy in (IdleArm, Idle))
 
 
-@section("Replicas × rounds", "One core, seconds", "Two cores", "Speed-up")
+@section("Replicas × rounds", "One core, seconds", "Two cores", "Speed-up", "With the workers' start")
 def cores(args):
     for replicas, horizon in ((8, 10**7), (100_000, 100)):
-        instance = scenarios(5, 1, horizon)[0]
-        bwk.simulate(bwk.LagrangeBwK(), instance, 2, 0)
-        one, two = (
-            timed(
-                lambda k=k, job=(instance, replicas): bwk.simulate(bwk.LagrangeBwK(), *job, 0, workers=k), 1
-            )[0]
-            for k in (1, 2)
+        simulate = functools.partial(bwk.simulate, bwk.LagrangeBwK(), scenarios(5, 1, horizon)[0], rng=0)
+        simulate(2, engine="numba")
+        one, first, two = (timed(functools.partial(simulate, replicas, workers=k), 1)[0] for k in (1, 2, 2))
+        yield (
+            f"{replicas:,} × {horizon:,}",
+            f"{one:.1f}",
+            f"{two:.1f}",
+            f"{one / two:.2f}",
+            f"{one / first:.2f}",
         )
-        yield f"{replicas:,} × {horizon:,}", f"{one:.1f}", f"{two:.1f}", f"{one / two:.2f}"
 
 
 @section("Call", "Seconds", "Peak MB")
