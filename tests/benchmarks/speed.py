@@ -178,19 +178,17 @@ def overhead(args):
         yield f"5, {d}", *(f"{a_round(policy, instance) / 1e3:.1f}" for policy in (IdleArm, Idle))
 
 
-@section("Replicas × rounds", "One core, seconds", "Two cores", "Speed-up", "With the workers' start")
+@section("Replicas × rounds", "One core, seconds", "Two cores", "Speed-up", "In the first call")
 def cores(args):
     for replicas, horizon in ((8, 10**7), (100_000, 100)):
         simulate = functools.partial(bwk.simulate, bwk.LagrangeBwK(), scenarios(5, 1, horizon)[0], rng=0)
         simulate(2, engine="numba")
-        one, first, two = (timed(functools.partial(simulate, replicas, workers=k), 1)[0] for k in (1, 2, 2))
-        yield (
-            f"{replicas:,} × {horizon:,}",
-            f"{one:.1f}",
-            f"{two:.1f}",
-            f"{one / two:.2f}",
-            f"{one / first:.2f}",
+        first, one, two = (
+            timed(functools.partial(simulate, replicas, workers=workers), repeats)[0]
+            for workers, repeats in ((2, 1), (1, 2), (2, 3))
         )
+        speed_ups = (f"{one / seconds:.2f}" for seconds in (two, first))
+        yield f"{replicas:,} × {horizon:,}", f"{one:.1f}", f"{two:.1f}", *speed_ups
 
 
 @section("Call", "Seconds", "Peak MB")
