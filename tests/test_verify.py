@@ -125,6 +125,12 @@ def test_the_stored_counterexample_replays(claims, capsys):
     assert f"{files.read_json(stored)['lhs']:.6g} >" in capsys.readouterr().out
 
 
+def test_the_stored_counterexample_of_a_check_replays(capsys):
+    words = ["check", f"{SPECIMENS / 'policy.py'}:lecture", "--claim", "budget-safe"]
+    assert main([*words, "--replay", str(SPECIMENS / "check-counterexample-1.json")]) == 1
+    assert "13.3 > 10" in capsys.readouterr().out
+
+
 @pytest.mark.parametrize("path", sorted(SPECIMENS.glob("*.json")), ids=lambda path: path.name)
 def test_stored_files_open_whole(path):
     assert files.read_json(path) == json.loads(path.read_bytes())
