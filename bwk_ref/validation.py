@@ -57,6 +57,12 @@ def per_resource(values: ArrayLike, name: str, d: int, zero: bool) -> Array:
     return np.full(d, array)
 
 
+def prices(values: ArrayLike) -> tuple[float, ...]:
+    """Finite prices, none negative, that can be a field of a frozen configuration."""
+    array = numbers(values, "prices").ravel()
+    return tuple(per_resource(array, "prices", len(array), zero=True).tolist())
+
+
 def distribution(values: ArrayLike, name: str, n: int | None = None) -> Array:
     """A fresh, exactly normalised copy of a distribution over n choices."""
     p = numbers(values, name)

@@ -44,15 +44,13 @@ def at_least(mean: Any, delta: Any, m: Any = math) -> Any:
 def shadow_floor(U: Any, n: Any, d: Any, T: Any, rho: Any, delta: Any, m: Any = math) -> Any:
     """What the shadow run earns with probability 1 − δ."""
     primal, dual = LEARNERS["virtual"]
-    reg_p = (1 + 1 / rho) * certificate.sampled_bound(primal, n, T, delta, m)
-    return rho * U - certificate.adversarial_slack(reg_p, dual.bound(d + 1, T, delta, m), 1 / rho, 1)
+    return rho * U - certificate.adversarial_closed_form(primal, dual, n, d, T, 1 / rho, delta, m)
 
 
 def bandit_floor(plan: Plan, U: Any, n: Any, d: Any, T: Any, rho: Any, delta: Any, m: Any = math) -> Any:
     """What the worst-case policy's rounds earn under bandit feedback, with probability 1 − 2δ."""
     (primal, dual), lam = LEARNERS["bandit"], T / plan.B_W
-    reg_p = (1 + lam) * certificate.sampled_bound(primal, n, T, delta, m)
-    slack = certificate.adversarial_slack(reg_p, dual.bound(d + 1, T, delta, m), lam, 1)
+    slack = certificate.adversarial_closed_form(primal, dual, n, d, T, lam, delta, m)
     return rho * plan.p_W * U - slack - azuma(T, rho * lam, delta, m)
 
 

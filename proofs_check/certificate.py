@@ -185,6 +185,14 @@ def closed_form(primal: Any, dual: Any, n: Any, d: Any, T: Any, lam: Any, delta:
     return stochastic_slack(reg_p, dual.bound(d + 1, T, delta, m), lam) + azuma(T, 1 + lam, delta, m)
 
 
+def adversarial_closed_form(
+    primal: Any, dual: Any, n: Any, d: Any, T: Any, lam: Any, delta: Any, m: Any = math
+) -> Any:
+    """ρU − ALG is at most this, with probability 1 − δ, under either stopping rule."""
+    reg_p = (1 + lam) * sampled_bound(primal, n, T, delta, m)
+    return adversarial_slack(reg_p, dual.bound(d + 1, T, delta, m), lam, 1)
+
+
 def regret_bounds(run: Certificate, primal: Any, dual: Any, delta: float = 0.01) -> Iterator[Inequality]:
     """Each measured regret is within the bound of the configuration given, times its payoffs' range."""
     n, d, T, tau = run.problem.n_arms, run.problem.n_resources, run.problem.horizon, len(run.arms)

@@ -100,8 +100,6 @@ class Claim:
         search: returns a Hypothesis strategy for further cases, of which `examples` are tried.
         thorough: further cases for the thorough profile, which also repeats and searches five times as much.
         shrink: smaller variants of a violating case. They must be cases that the claim covers.
-        screen: a cheap variant of a case. If given, only those are tried, and then the `promote` cases that
-            came closest in full.
         latex: the statement, typeset.
         illustrate: (subject, rng, **case) -> figures of the tightest case, for a report.
     """
@@ -120,8 +118,6 @@ class Claim:
     examples: int = 50
     thorough: Sequence[Case] = ()
     shrink: Callable[[Case], Iterable[Case]] | None = None
-    screen: Callable[[Case], Case] | None = None
-    promote: int = 3
     latex: str = ""
     illustrate: Callable[..., Iterable[Figure]] | None = None
 

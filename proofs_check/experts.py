@@ -41,9 +41,10 @@ class Alone:
     """A policy whose real arms are the learner's actions. It never plays null."""
 
     learner: LearnerFactory
+    rho: float = 1.0
 
     def __call__(self, problem: bwk.Problem, rng: np.random.Generator) -> bwk.Policy:
-        learner = start_learner(self.learner, bwk.Game(problem.null_arm, problem.horizon), rng)
+        learner = start_learner(self.learner, bwk.Game(problem.null_arm, problem.horizon, self.rho), rng)
         return _FullPlayer(learner) if wants_full_feedback(learner) else _BanditPlayer(learner)
 
 

@@ -95,43 +95,29 @@ class _Attempt:
 
         return stats.confirmed(fails_again, delta)
 
-    def try_cases(self, cases: list[Case], repeats: int) -> tuple[list[float], Witness | None]:
-        """Each case's closeness, and a refutation. A clear failure is confirmed at once, the others last."""
-        closeness: list[float] = []
+    def try_cases(self, cases: list[Case], repeats: int) -> Witness | None:
+        """A sure failure, or the first suspect, is settled at once. The others wait, clearest first."""
         suspects = []
         for case in cases:
-            worst, suspect = 0.0, None
-            for repeat in range(repeats):
-                near, failure = self.measure(case, repeat)
-                worst = max(worst, near)
-                if failure and failure[1] == 0:
-                    return closeness, failure[0]
-                if suspect := failure:
-                    break
-            closeness.append(worst)
-            if suspect and not self.confirmations:
-                if found := self.confirm(*suspect):
-                    return closeness, found
-            elif suspect:
+            failures = (self.measure(case, repeat)[1] for repeat in range(repeats))
+            if (suspect := next(filter(None, failures), None)) is None:
+                continue
+            if suspect[1] > 0 and self.confirmations:
                 suspects.append(suspect)
+            elif found := self.confirm(*suspect):
+                return found
         for suspect in sorted(suspects, key=lambda suspect: -suspect[0].closeness):
             if found := self.confirm(*suspect):
-                return closeness, found
-        return closeness, None
+                return found
+        return None
 
     def refute(self, profile: Profile) -> Witness | None:
         claim, effort = self.claim, THOROUGH if profile == "thorough" else 1
         cases = [*claim.cases, *(claim.thorough if profile == "thorough" else ())]
         if not cases and claim.search is None:
             cases = [{}]
-        if claim.screen is not None:
-            closeness, found = self.try_cases([claim.screen(case) for case in cases], 1)
-            if found:
-                return self.shrunk(found)
-            closest = sorted(range(len(cases)), key=lambda k: -closeness[k])
-            cases = [cases[k] for k in closest[: claim.promote * effort]]
         repeats = claim.repeats * (effort if claim.evidence in ("pathwise", "statistical") else 1)
-        _, found = self.try_cases(cases, repeats)
+        found = self.try_cases(cases, repeats)
         if found is None and claim.search is not None:
             from proofs_check.search import search
 

@@ -19,11 +19,16 @@ Patterns = str | Iterable[str] | Mapping[str, str]
 """Ids, their dotted prefixes or wildcards; or a mapping from those to reasons."""
 
 
+def names(pattern: str, id: str) -> bool:
+    """Whether `pattern` is this id, one of its dotted prefixes, or a wildcard that fits it."""
+    return fnmatchcase(id, pattern) or id.startswith(pattern + ".")
+
+
 def matching(claims: Sequence[Claim], patterns: Patterns) -> dict[str, str]:
     """The reason given for each claim that a pattern names. A pattern that names none is an error."""
     named = {}
     for pattern in [patterns] if isinstance(patterns, str) else patterns:
-        ids = [c.id for c in claims if fnmatchcase(c.id, pattern) or c.id.startswith(pattern + ".")]
+        ids = [c.id for c in claims if names(pattern, c.id)]
         if not ids:
             groups = ", ".join(dict.fromkeys(claim.id.split(".")[0] for claim in claims))
             raise InputError(f"no claim has the id {pattern!r}; the ids begin with: {groups}")

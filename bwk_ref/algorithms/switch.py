@@ -102,9 +102,7 @@ class CheckAndSwitch:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "mixture", frozen_mixture(self.mixture, "the predicted mixture"))
-        prices = validation.numbers(self.prices, "prices").ravel()
-        validation.per_resource(prices, "prices", len(prices), zero=True)
-        object.__setattr__(self, "prices", tuple(prices.tolist()))
+        object.__setattr__(self, "prices", validation.prices(self.prices))
 
     def __call__(self, problem: Problem, rng: np.random.Generator) -> MixtureLagrangian:
         n, d, T, rho = problem.n_arms, problem.n_resources, problem.horizon, min(problem.rho, 1.0)

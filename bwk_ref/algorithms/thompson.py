@@ -71,9 +71,7 @@ class ThompsonSampling:
     def __post_init__(self) -> None:
         check_pace(self.pace)
         if self.prices is not None:
-            prices = validation.numbers(self.prices, "prices").ravel()
-            validation.per_resource(prices, "prices", len(prices), zero=True)
-            object.__setattr__(self, "prices", tuple(prices.tolist()))
+            object.__setattr__(self, "prices", validation.prices(self.prices))
 
     def bound(self, K: Any, d: Any, T: Any, B: Any, m: Any = math) -> Any:
         """On E[OPT_LP − ALG] (derived). Each 1 pays for a way in which the proof's intervals can fail."""

@@ -12,6 +12,7 @@ from bwk_ref.model import Indices
 from proofs_check import stats
 from proofs_check.audit.check import ALPHA, EPSILON, Check
 from proofs_check.audit.log import Log, Rounds, arm_key
+from proofs_check.certificate import adversarial_closed_form
 from proofs_check.claim import Inequality
 from proofs_check.tables import names
 
@@ -125,9 +126,9 @@ def allowance(problem: bwk.Problem, iid: bool) -> float:
     separates OPT_LP from the best fixed mixture of the drawn sequence, by weak duality at the LP's prices.
     """
     T, n, lam, delta = problem.horizon, problem.n_arms, 1 / problem.rho, ALPHA / 3
-    regrets = (1 + lam) * bwk.Exp3P().bound(n, T, delta) + lam * bwk.Hedge().bound(problem.n_resources + 1, T)
+    learning = adversarial_closed_form(bwk.Exp3P(), bwk.Hedge(), n, problem.n_resources, T, lam, delta)
     sampling = stats.azuma(T, 1 + lam, delta) + stats.azuma(T, 1 + lam, delta / n) + lam if iid else 0
-    return float(regrets + lam + sampling)
+    return float(learning + sampling)
 
 
 class Regret(Check):

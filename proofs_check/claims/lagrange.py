@@ -124,8 +124,8 @@ def falling(
 def competitive(policy: bwk.PolicyFactory, rng: np.random.Generator, **case: Any) -> Inequality:
     instance = generators.sequence(**case)
     p, (primal, dual) = instance.problem, LEARNERS["lecture"]
-    reg_p = (1 + 1 / p.rho) * certificate.sampled_bound(primal, p.n_arms, p.horizon, DELTA)
-    allowance = certificate.adversarial_slack(reg_p, dual.bound(p.n_resources + 1, p.horizon), 1 / p.rho, 1)
+    n, d, T = p.n_arms, p.n_resources, p.horizon
+    allowance = certificate.adversarial_closed_form(primal, dual, n, d, T, 1 / p.rho, DELTA)
     target = p.rho * np.einsum("ti->i", instance.rewards).max()
     loss = target - bwk.run(policy, instance, rng).reward
     return Inequality(loss, allowance, "ρU − ALG", delta=DELTA, vacuous=allowance >= target)

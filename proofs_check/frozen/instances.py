@@ -6,13 +6,13 @@ No random generator builds a sequence, so none depends on NumPy's streams.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 import numpy as np
 
 import bwk_ref as bwk
 from bwk_ref import instances
+from proofs_check import suite
 
 T = 20_000
 
@@ -121,7 +121,7 @@ def select(patterns: str | Iterable[str], names: Iterable[str], kind: str) -> li
     """The names that equal a pattern, match it as a wildcard or have it as a dotted prefix."""
     names, chosen = list(names), set()
     for pattern in [patterns] if isinstance(patterns, str) else patterns:
-        found = {name for name in names if fnmatchcase(name, pattern) or name.startswith(pattern + ".")}
+        found = {name for name in names if suite.names(pattern, name)}
         if not found:
             raise bwk.InputError(f"there is no {kind} {pattern!r}; there are: {', '.join(names)}")
         chosen |= found

@@ -11,11 +11,8 @@ from typing import Any
 import numpy as np
 
 import bwk_ref as bwk
-from bwk_ref.contract import wants_full_feedback
-from bwk_ref.engine.state import state
-from bwk_ref.learners import LearnerFactory, start_learner
-from bwk_ref.model import Array
-from proofs_check import certificate
+from bwk_ref.learners import LearnerFactory
+from proofs_check import certificate, experts
 from proofs_check.claim import Case, Claim, Inequality, round_off
 from proofs_check.oracle import bounds, cases, families, growth
 from proofs_check.oracle.families import Family
@@ -29,32 +26,6 @@ from proofs_check.taps import LearnerTap
 
 MARKOV = 4
 """A bound on the mean of a regret that is never negative is exceeded this many times in 1/MARKOV of runs."""
-
-
-@state
-class _Alone:
-    """A learner as a policy. Its actions are the real arms."""
-
-    learner: Any
-    p: Array
-
-    def act(self) -> Array:
-        p = self.learner.act()
-        for i in range(len(p)):
-            self.p[i] = p[i]
-        return self.p
-
-
-@state
-class _BanditAlone(_Alone):
-    def observe(self, arm: int, reward: float, cost: Array) -> None:
-        self.learner.observe(arm, reward)
-
-
-@state
-class _FullAlone(_Alone):
-    def observe_all(self, arm: int, rewards: Array, costs: Array) -> None:
-        self.learner.observe_all(rewards[:-1])
 
 
 @dataclass(frozen=True)
@@ -137,14 +108,8 @@ def _alone(
         if role == "dual":
             means, gains = (np.column_stack([table, np.full(horizon, rho)]) for table in (means, gains))
         tap = LearnerTap(subject.policy)
-
-        def policy(problem: bwk.Problem, rng: np.random.Generator) -> Any:
-            learner = start_learner(tap, bwk.Game(n, horizon, rho), rng)
-            return (_FullAlone if wants_full_feedback(learner) else _BanditAlone)(learner, np.zeros(n + 1))
-
-        trace = replace(subject, policy=policy).run(
-            bwk.Adversarial(gains, 0 * gains, horizon), draw_seed(rng)
-        )
+        alone = replace(subject, policy=experts.Alone(tap, rho))
+        trace = alone.run(experts.free(gains), draw_seed(rng))
         judged = means if in_mean else gains
         sampled = stated.guarantee == "realised" and not tap.full
         earned = trace.reward if sampled else float(np.einsum("ti,ti->", tap.p, judged))
