@@ -5,7 +5,7 @@ import pytest
 
 import bwk_ref as bwk
 from proofs_check.certificate import sampled_bound
-from proofs_check.experts import Alone
+from proofs_check.lone_learner import Alone
 
 SMALL = bwk.Bernoulli([0.9, 0.5], [[0.9], [0.2]], budget=200, horizon=600)
 

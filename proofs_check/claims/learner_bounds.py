@@ -15,7 +15,7 @@ from bwk_ref.engine.state import state
 from bwk_ref.learners.ucb1 import UCB1Learner
 from bwk_ref.model import Array
 from bwk_ref.numerics import argmax, point_mass
-from proofs_check import experts, generators, stats
+from proofs_check import generators, lone_learner, stats
 from proofs_check.claim import Case, Claim, Inequality, halve, round_off
 from proofs_check.faults import altered
 
@@ -40,14 +40,17 @@ def _best_and_worst(gains: Array) -> tuple[float, float]:
 def pathwise(config: Any, learner: Any, rng: np.random.Generator, **case: Any) -> Inequality:
     gains = gains_of(**case)
     (T, n), (best, worst) = gains.shape, _best_and_worst(gains)
-    regret, bound = best - np.sum(experts.recorded(learner, gains, rng).p * gains), config.bound(n, T)
+    regret, bound = best - np.sum(lone_learner.recorded(learner, gains, rng).p * gains), config.bound(n, T)
     return Inequality(regret, bound, "regret", tolerance=round_off(T * n), vacuous=bound >= worst)
 
 
 def realised(config: Any, learner: Any, rng: np.random.Generator, **case: Any) -> Inequality:
     gains = gains_of(**case)
     (T, n), (best, worst) = gains.shape, _best_and_worst(gains)
-    arms, bound = bwk.run(experts.Alone(learner), experts.free(gains), rng).arms, config.bound(n, T, DELTA)
+    arms, bound = (
+        bwk.run(lone_learner.Alone(learner), lone_learner.free(gains), rng).arms,
+        config.bound(n, T, DELTA),
+    )
     return Inequality(
         best - gains[np.arange(T), arms].sum(), bound, "regret", delta=DELTA, vacuous=bound >= worst
     )
@@ -61,7 +64,9 @@ def _in_expectation(regrets: Array, width: float, bound: float, worst: float) ->
 def pseudo(config: Any, learner: Any, rng: np.random.Generator, **case: Any) -> Inequality:
     gains = gains_of(**case)
     (T, n), (best, worst) = gains.shape, _best_and_worst(gains)
-    totals = bwk.simulate(experts.Alone(learner), experts.free(gains), REPLICAS, rng, workers=1).totals
+    totals = bwk.simulate(
+        lone_learner.Alone(learner), lone_learner.free(gains), REPLICAS, rng, workers=1
+    ).totals
     return _in_expectation(best - totals, T, config.bound(n, T), worst)
 
 
@@ -69,7 +74,9 @@ def independent(
     learner: Any, rng: np.random.Generator, means: list[float], horizon: int
 ) -> Iterator[Inequality]:
     instance, best = bwk.Bernoulli(means, [0] * len(means), horizon, horizon), max(means)
-    regrets = best * horizon - bwk.simulate(experts.Alone(learner), instance, REPLICAS, rng, workers=1).totals
+    regrets = (
+        best * horizon - bwk.simulate(lone_learner.Alone(learner), instance, REPLICAS, rng, workers=1).totals
+    )
     config, gaps = bwk.UCB1(), [best - mean for mean in means if mean < best]
     bound = min(config.gap_bound(gaps, horizon), config.bound(len(means), horizon))
     yield _in_expectation(regrets, horizon, bound, max(gaps) * horizon)

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 import bwk_ref as bwk
 from bwk_ref.model import Array, Indices
-from proofs_check import experts
+from proofs_check import lone_learner
 from proofs_check.claim import Claim, Inequality, halve, round_off
 from proofs_check.faults import altered
 
@@ -120,7 +120,7 @@ def follows(
     means = np.linspace(0.5 - skew, 0.5 + skew, n)[rng.permutation(n)]
     gains, found = rng.binomial(4, means, (horizon, n)) / 4, []
     for k, (rule, learner) in enumerate(zip(rules, learners, strict=True)):
-        tap = experts.recorded(learner, gains, rng)
+        tap = lone_learner.recorded(learner, gains, rng)
         # Sums of T terms, times a rate of up to n ln n / (1/4), the least gap that these gains allow.
         allowed = tolerance + round_off(horizon, 4 * n * n)
         found.append(

@@ -15,10 +15,10 @@ from bwk_ref.algorithms import skipping
 from proofs_check.claim import Case, Claim, Inequality
 from proofs_check.oracle import bounds, families
 from proofs_check.oracle.families import HORIZON, LONGEST, LONGEST_THOROUGH, Family
-from proofs_check.oracle.promise import (
+from proofs_check.oracle.guarantee import (
     DELTA_CONSISTENCY,
     DELTA_SEQUENCES,
-    Promise,
+    Guarantee,
     own_family,
 )
 from proofs_check.oracle.request import Request
@@ -28,7 +28,7 @@ from proofs_check.oracle.subject import Subject
 def claims(subject: Subject, request: Request, pi: float) -> list[Claim]:
     """Theorem 3.1 of Drago, Celli and Eliáš, with its o(T) made explicit."""
     terms = f"π = {pi:g}, L' is L at the budget (1 − π)B, {bounds.SKIPPED}, and {bounds.LECTURE}"
-    consistent = Promise(
+    consistent = Guarantee(
         "(π + (1 − π)ρ) OPT_FD",
         functools.partial(skipping.consistency, pi),
         functools.partial(bounds.consistency, pi),
@@ -39,7 +39,7 @@ def claims(subject: Subject, request: Request, pi: float) -> list[Claim]:
         "derived",
         DELTA_CONSISTENCY,
     ).amended(request, bound := request.bound_of("augmented"))
-    robust = Promise(
+    robust = Guarantee(
         "(1 − π)ρ OPT_FD",
         functools.partial(skipping.robustness, pi),
         functools.partial(bounds.robustness, pi),
@@ -79,16 +79,16 @@ def _remarking(evaluate: Callable[..., Any], remark: str, /, *args: Any, **case:
     return [replace(i, remark=i.remark or remark) if i.holds else i for i in evaluate(*args, **case)]
 
 
-def _biting(promise: Promise, hard: Sequence[Case], longest: int) -> list[Case]:
-    """Each case at the first doubled horizon where earning nothing breaks the promise, if there is one."""
+def _biting(guarantee: Guarantee, hard: Sequence[Case], longest: int) -> list[Case]:
+    """Each case at the first doubled horizon where earning nothing breaks the guarantee, if there is one."""
     found = []
     for case in hard:
         small, horizon = (
-            promise.setting({**case, "horizon": 1_000}, np.random.default_rng(0)),
+            guarantee.setting({**case, "horizon": 1_000}, np.random.default_rng(0)),
             case["horizon"],
         )
         while horizon <= longest:
-            target, allowance = promise.at(horizon, small)
+            target, allowance = guarantee.at(horizon, small)
             if allowance < 0.8 * target:
                 found.append({**case, "horizon": horizon})
                 break
@@ -96,7 +96,7 @@ def _biting(promise: Promise, hard: Sequence[Case], longest: int) -> list[Case]:
     return found
 
 
-def _worthless(robust: Promise, subject: Subject, pi: float) -> Claim:
+def _worthless(robust: Guarantee, subject: Subject, pi: float) -> Claim:
     """Where every real arm pays 1 for nothing, a learner earns before it has learnt, so π may be near 1.
 
     The horizon makes μ at most (1 − π)/2, as far as LONGEST allows. A learner that plays null in at most half
@@ -116,7 +116,7 @@ def _worthless(robust: Promise, subject: Subject, pi: float) -> Claim:
         xi = np.eye(4)[arm].tolist()
         burning, free = [(0, x) for x in xi[:3]], [(1 - x, 0) for x in xi[:3]]
         hard.append(families.sequence(pi / 2, [3, 2], burning, free, prediction=xi))
-    promise = replace(
+    guarantee = replace(
         robust,
         allowance=allowance,
         formula=f"(7/8)(1 − π)ρ OPT_FD, π = {pi:g}, when the prediction is worthless and the others are free",
@@ -125,5 +125,5 @@ def _worthless(robust: Promise, subject: Subject, pi: float) -> Claim:
     cause = (
         "the worst-case side hardly plays: its probability is negative, or the prediction spends its share"
     )
-    claim = promise.claim("augmented.worthless", subject, Family(cause, [sized(case) for case in hard]))
+    claim = guarantee.claim("augmented.worthless", subject, Family(cause, [sized(case) for case in hard]))
     return replace(claim, shrink=None)

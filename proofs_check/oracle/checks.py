@@ -12,7 +12,7 @@ import bwk_ref as bwk
 from bwk_ref import InputError, validation
 from bwk_ref.engine.driver import Engine
 from proofs_check.claim import Claim
-from proofs_check.oracle import augmented, budget, contract, parts, regret, twin
+from proofs_check.oracle import augmented, budget, comparison, contract, parts, regret
 from proofs_check.oracle.cases import Own, build, own_cases
 from proofs_check.oracle.families import EDGES
 from proofs_check.oracle.request import Bound, Request, check_signature
@@ -73,7 +73,7 @@ def checks(policy: Any, *claims: str, **options: Unpack[Options]) -> list[Claim]
             builders = {"no-regret": regret.no_regret, "competitive": regret.competitive}
             found += builders.get(name, budget.budget_safe)(subject, request)
     if (reference := options.get("same_as")) is not None:
-        found += twin.same_as(
+        found += comparison.same_as(
             subject, request, replace(subject, policy=_factory(reference, role, pi is not None))
         )
     return found

@@ -12,12 +12,12 @@ import numpy as np
 
 import bwk_ref as bwk
 from bwk_ref.learners import LearnerFactory
-from proofs_check import certificate, experts
+from proofs_check import certificate, lone_learner
 from proofs_check.claim import Case, Claim, Inequality, round_off
 from proofs_check.oracle import bounds, cases, families, growth
 from proofs_check.oracle.families import Family
 from proofs_check.oracle.games import HORIZON, INSIDE, LONGEST, SEQUENCES
-from proofs_check.oracle.promise import ANY_CAUSE, DELTA, DELTA_SEQUENCES, GRID
+from proofs_check.oracle.guarantee import ANY_CAUSE, DELTA, DELTA_SEQUENCES, GRID
 from proofs_check.oracle.request import Request, check_signature
 from proofs_check.oracle.subject import Subject, draw_seed, tolerant
 from proofs_check.report.model import Figure
@@ -108,8 +108,8 @@ def _alone(
         if role == "dual":
             means, gains = (np.column_stack([table, np.full(horizon, rho)]) for table in (means, gains))
         tap = LearnerTap(subject.policy)
-        alone = replace(subject, policy=experts.Alone(tap, rho))
-        trace = alone.run(experts.free(gains), draw_seed(rng))
+        alone = replace(subject, policy=lone_learner.Alone(tap, rho))
+        trace = alone.run(lone_learner.free(gains), draw_seed(rng))
         judged = means if in_mean else gains
         sampled = stated.guarantee == "realised" and not tap.full
         earned = trace.reward if sampled else float(np.einsum("ti,ti->", tap.p, judged))
@@ -176,7 +176,7 @@ def claims(subject: Subject, request: Request, role: str) -> list[Claim]:
     stated, textbook = _stated(subject.policy, role, request), _textbook(role)
     in_mean = stated.guarantee in ("pseudo", "stochastic")
 
-    def promise(stated: Stated) -> str:
+    def statement(stated: Stated) -> str:
         if stated.guarantee in ("pseudo", "stochastic"):
             return f"With probability {1 - 1 / MARKOV:g} (Markov), pseudo-regret ≤ {MARKOV} × {stated.text}"
         when = "On every run" if stated.guarantee == "pathwise" else f"With probability {1 - stated.delta:g}"
@@ -185,7 +185,7 @@ def claims(subject: Subject, request: Request, role: str) -> list[Claim]:
     def alone(name: str, stated: Stated, family: Family, **more: Any) -> Claim:
         return Claim(
             f"{role}.{name}",
-            f"{promise(stated)}, against the best action, for gains in [0, 1]",
+            f"{statement(stated)}, against the best action, for gains in [0, 1]",
             tolerant(functools.partial(_alone, role, stated, family.cause), "regret"),
             subject=subject,
             source="derived" if stated.text == textbook.text else "yours",
@@ -208,7 +208,7 @@ def claims(subject: Subject, request: Request, role: str) -> list[Claim]:
     whole = Claim(
         f"{role}.certificate",
         f"Inside LagrangeBwK, ALG ≥ OPT_LP − Reg_P − λ Reg_D − T/B + M and ALG ≥ ρU − Reg_P − λ Reg_D "
-        f"− T/B on every run. {promise(single)}",
+        f"− T/B on every run. {statement(single)}",
         tolerant(functools.partial(_certified, role, single, request.instances), "the certificate"),
         subject=subject,
         evidence="statistical",

@@ -7,17 +7,17 @@ from dataclasses import replace
 from proofs_check.claim import Case, Claim
 from proofs_check.oracle import bounds, cases, families
 from proofs_check.oracle.families import HORIZON, LONGEST_THOROUGH, Family
-from proofs_check.oracle.promise import (
+from proofs_check.oracle.guarantee import (
     ANY_CAUSE,
     DELTA_SEQUENCES,
     GRID,
-    Promise,
+    Guarantee,
     own_family,
 )
 from proofs_check.oracle.request import Request
 from proofs_check.oracle.subject import Subject
 
-NO_REGRET = Promise(
+NO_REGRET = Guarantee(
     "OPT_LP",
     lambda rho: 1,
     bounds.no_regret,
@@ -26,7 +26,7 @@ NO_REGRET = Promise(
     "derived",
     sequences=False,
 )
-COMPETITIVE = Promise(
+COMPETITIVE = Guarantee(
     "ρ OPT_FD",
     lambda rho: rho,
     bounds.competitive,
@@ -38,17 +38,17 @@ COMPETITIVE = Promise(
 
 
 def _claims(
-    name: str, promise: Promise, hard: dict[str, Family], phases: int, subject: Subject, request: Request
+    name: str, guarantee: Guarantee, hard: dict[str, Family], phases: int, subject: Subject, request: Request
 ) -> list[Claim]:
-    promise = promise.amended(request, request.bound_of(name))
+    guarantee = guarantee.amended(request, request.bound_of(name))
     if request.instances:
-        return [promise.claim(f"{name}.instances", subject, own_family(request, {}))]
+        return [guarantee.claim(f"{name}.instances", subject, own_family(request, {}))]
     sizes: Case = {"horizon": [HORIZON * 3 // 4], "longest": [HORIZON * 3], "rho": [0.7, 0.5, 0.9]}
     search = cases.generated(GRID, (2, 3), 2, phases, **sizes)
-    claims = [promise.claim(f"{name}.{key}", subject, family) for key, family in hard.items()]
+    claims = [guarantee.claim(f"{name}.{key}", subject, family) for key, family in hard.items()]
     return [
         *claims,
-        promise.claim(f"{name}.search", subject, Family(ANY_CAUSE, []), search=search, examples=10),
+        guarantee.claim(f"{name}.search", subject, Family(ANY_CAUSE, []), search=search, examples=10),
     ]
 
 

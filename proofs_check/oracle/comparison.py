@@ -32,7 +32,7 @@ CASES = [
 ]
 
 
-class Twins:
+class Lockstep:
     """Plays the first policy's answer, and tells every policy the same outcome."""
 
     def __init__(
@@ -63,13 +63,13 @@ def _evaluate(
 ) -> Iterator[Inequality]:
     instance, seed = cases.build(case, rng, own), draw_seed(rng)
     factories = [subject.factory(seed), reference.factory(seed), reference.factory(seed)]
-    built: list[Twins] = []
+    built: list[Lockstep] = []
 
-    def twins(problem: bwk.Problem, rng: np.random.Generator) -> Twins:
-        built.append(Twins(factories, problem, rng))
+    def lockstep(problem: bwk.Problem, rng: np.random.Generator) -> Lockstep:
+        built.append(Lockstep(factories, problem, rng))
         return built[0]
 
-    subject.begin(twins, instance, seed, ROUNDS)
+    subject.begin(lockstep, instance, seed, ROUNDS)
     if built:
         mine, theirs, reseeded = built[0].p[:, : built[0].rounds]
         yield from _compare(mine, theirs, random=bool(np.abs(theirs - reseeded).max() > contract.TOLERANCE))

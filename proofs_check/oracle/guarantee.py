@@ -1,4 +1,4 @@
-"""A promise of reward: a fraction of a benchmark, less an allowance. It makes one claim of each family."""
+"""A guarantee of reward: a fraction of a benchmark, less an allowance. It makes one claim of each family."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ class Setting(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Promise:
+class Guarantee:
     """fraction(ρ) · OPT − ALG ≤ allowance(problem, OPT), in all but `delta` of the runs."""
 
     target: str
@@ -51,14 +51,14 @@ class Promise:
     sequences: bool = True
     own: cases.Own = ()
 
-    def amended(self, request: Request, bound: Bound | None) -> Promise:
+    def amended(self, request: Request, bound: Bound | None) -> Guarantee:
         """With the user's bound, confidence and instances."""
-        promise = replace(self, own=request.instances, delta=request.delta or self.delta)
+        guarantee = replace(self, own=request.instances, delta=request.delta or self.delta)
         if bound is None:
-            return promise
+            return guarantee
         latex = self.latex.partition(r"\leq")[0] + r"\leq \mathrm{bound}"
         return replace(
-            promise,
+            guarantee,
             allowance=lambda problem, _: bound(problem),
             formula=str(bound),
             latex=latex,
