@@ -46,6 +46,11 @@ def sequence(
     return bwk.instances.phases(lengths, rewards, costs, [r * horizon for r in rho], stop=stop)
 
 
+def both_rules(*tables: Case, **shared: Any) -> list[Case]:
+    """Each table under each stopping rule."""
+    return [{**table, **shared, "stop": stop} for table in tables for stop in ("strict", "overdraw")]
+
+
 def phase_of_round(phases: int, horizon: int) -> Indices:
     """The row that each round of `sequence` repeats."""
     return np.repeat(np.arange(phases), _lengths(phases, horizon))

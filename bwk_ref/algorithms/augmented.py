@@ -1,8 +1,8 @@
 """The learning-augmented algorithms of Drago, Celli and Eliáš (CEUR-WS 3585, 2023; UAI 2024).
 
 Each round plays a predicted mixture with probability p_A, a worst-case policy with probability p_W, and
-otherwise null. Theorem 3.1: up to o(T), they earn (π + (1 − π)ρ) OPT_FD if the prediction is optimal, and
-(1 − π)ρ OPT_FD whatever it is.
+otherwise null. Theorem 3.1: at a constant ρ, with high probability and up to o(T), they earn
+(π + (1 − π)ρ) OPT_FD if the prediction is optimal, and (1 − π)ρ OPT_FD whatever it is.
 """
 
 from __future__ import annotations
@@ -51,7 +51,7 @@ class Coin:
 
 @state
 class Shadow:
-    """The worst-case policy's own run, with all of B, as if it were played in every round."""
+    """The worst-case policy's own run, in every round, with all of B and the problem's stopping rule."""
 
     policy: FullPolicy
     account: Account
@@ -166,13 +166,15 @@ class AugmentedFull(_Augmented):
     """Full feedback. The worst-case policy sees every round, in a shadow run of its own.
 
     With W that run's reward and m = p_A V(prediction) + p_W W, ALG ≥ m − φ(m, δ) with probability 1 − 3δ.
+    That holds under both stopping rules, with the tight skip rule or one that skips more.
 
     Args:
         prediction: ξ_A, whose last entry is the null arm.
         pi: π, the trust in it.
         delta: δ.
-        skip: "tight" (derived), the rule of the "short-paper" or of the "full-paper", or "none".
-        mu: replaces a published rule's μ.
+        skip: "tight" (derived), the rule of the "short-paper" or of the "full-paper", or "none", which has no
+            guarantee.
+        mu: replaces a published rule's μ. A smaller one loses the guarantee.
         budgets: "virtual" (the short paper): each side stops when it would have, alone with all of B.
             "split" (Algorithm 2 of the full paper): each side has a share.
         worst_case: any policy. By default LagrangeBwK with Hedge on both sides.
@@ -187,12 +189,12 @@ class AugmentedFull(_Augmented):
         return skipping.plan(problem, self.pi, self.delta, self.skip, self.budgets, self.mu)
 
     def __call__(self, problem: Problem, rng: np.random.Generator) -> Policy:
-        plan, whole = self.plan(problem), share(problem, problem.budget)
+        plan = self.plan(problem)
         coin = self._coin(problem, plan, rng)
-        policy = contract.with_feedback(contract.start(self.worst_case, whole, rng))
-        shadow = Shadow(policy, open_account(whole), rng)
+        policy = contract.with_feedback(contract.start(self.worst_case, problem, rng))
+        shadow = Shadow(policy, open_account(problem), rng)
         if self.budgets == "virtual":
-            return VirtualBudgets(coin, shadow, open_account(whole), np.zeros(problem.n_resources))
+            return VirtualBudgets(coin, shadow, open_account(problem), np.zeros(problem.n_resources))
         share_A, share_W = (open_account(share(problem, budget)) for budget in (plan.B_A, plan.B_W))
         return SplitBudgets(coin, shadow, share_A, share_W)
 

@@ -23,10 +23,17 @@ Configure = Callable[..., Any]
 
 
 @functools.lru_cache(maxsize=1)
-def _named(name: str, horizon: int) -> bwk.Adversarial:
+def _named(name: str, horizon: int, stop: Any = "strict", unequal: bool = False) -> bwk.Adversarial:
+    """A cliff's budget is the least that lets an arm reach the pay-off under this stopping rule.
+
+    `unequal` adds an unused resource with a smaller budget, so that the costs are scaled down.
+    """
     if name == "late reward":
         return bwk.instances.late_reward(horizon)
-    return bwk.instances.cliff(horizon // 2) if name == "cliff" else bwk.instances.double_cliff(horizon // 4)
+    base = bwk.instances.cliff(horizon // 2) if name == "cliff" else bwk.instances.double_cliff(horizon // 4)
+    budget = (base.budget[0] - (1 if stop == "strict" else 1.75)) * np.array([1, 0.75][: 1 + unequal])
+    costs = np.pad(base.costs[:, :-1], ((0, 0), (0, 0), (0, int(unequal))))
+    return bwk.Adversarial(base.rewards[:, :-1], costs, budget, stop=stop)
 
 
 def _setting(prediction: str, name: str = "", **case: Any) -> tuple[bwk.Adversarial, Any]:
@@ -131,6 +138,7 @@ def _wrong(variant: Variant, xi: Any, pi: float, budget: float) -> Any:
 def _generated(horizon: int) -> Callable[[], Any]:
     drawn = {
         "horizon": st.just(horizon),
+        "stop": generators.STOPS,
         "pi": st.sampled_from([0.5, 0.125, 0.875, 0.0, 1.0]),
         "prediction": st.sampled_from(["best", "null", "first", "uniform"]),
     }
@@ -139,6 +147,7 @@ def _generated(horizon: int) -> Callable[[], Any]:
 
 def _claims(variant: Variant) -> Iterator[Claim]:
     cliff = {"name": "double cliff" if variant == "virtual" else "cliff", "prediction": "first", "pi": 0.5}
+    cliffs = generators.both_rules(cliff, {**cliff, "unequal": True}, horizon=8_000)
     form = (
         "the prediction's rounds earn m − φ(m, δ), m = p_A V(ξ_A), with probability 1 − 2δ, and the "
         "worst-case policy's earn ρ p_W U − Reg_P − λ' Reg_D − λ' + M' on every run"
@@ -151,11 +160,12 @@ def _claims(variant: Variant) -> Iterator[Claim]:
     common["latex"] = rf"\mathrm{{ALG}} \geq m - \varphi(m, \delta), \quad m = {mean}"
     yield Claim(
         f"theorem-3.1.{variant}.cliff",
-        f"On the {cliff['name']}, {form}. The control skips no rounds, and dies before the pay-off.",
+        f"On the {cliff['name']}, under both stopping rules and with unequal budgets, {form}. The control "
+        "skips no rounds, and dies before the pay-off.",
         functools.partial(finite_form, variant),
         control=functools.partial(configure, skip="none"),
-        cases=[{**cliff, "horizon": 8_000}],
-        repeats=30,
+        cases=cliffs,
+        repeats=10,
         **common,
     )
     yield Claim(
@@ -181,6 +191,7 @@ def _claims(variant: Variant) -> Iterator[Claim]:
         cases=[
             {**late, "prediction": "null", "horizon": 4_000_000 if variant == "bandit" else 400_000},
             *({**late, "prediction": prediction, "horizon": 400_000} for prediction in ("best", "uniform")),
+            *({**case, "horizon": 100_000, "pi": 0.875} for case in cliffs),
         ],
         search=_generated(400_000),
         examples=10,

@@ -24,10 +24,11 @@ SOURCE = "Drago, Celli, Eliáš"
 SURE = 1e-9
 
 
-def _live(costs: Array, budget: float, unit: Any) -> Any:
-    """Whether the strict rule allows each round, given these costs. Ties are within round-off."""
+def _live(costs: Array, budget: float, unit: Any, stop: str = "strict") -> Any:
+    """Whether the stopping rule allows each round, given these costs. Ties are within round-off."""
     spent = np.vstack([0 * costs[:1], costs[:-1].cumsum(axis=0)])
-    return (spent + unit <= budget + round_off(len(costs))).all(axis=1)
+    tie = round_off(len(costs))
+    return (spent + unit <= budget + tie if stop == "strict" else spent < budget - tie).all(axis=1)
 
 
 def _frequency(horizon: int, count: Any, rounds: int, p: Any, label: str) -> Inequality:
@@ -56,17 +57,16 @@ def rule(
     )
 
     own_A, own_W = run.costs * run.A[:, None], run.costs * run.W[:, None]
-    live_A = _live(xi @ instance.costs, B, unit) if variant == "virtual" else _live(own_A, plan.B_A, unit)
-    live_W = _live(own_W, B if variant == "virtual" else plan.B_W, unit)
+    alone = functools.partial(_live, budget=B, unit=unit, stop=problem.stop)
+    live_A = alone(xi @ instance.costs) if variant == "virtual" else _live(own_A, plan.B_A, unit)
+    live_W = alone(own_W) if variant == "virtual" else _live(own_W, plan.B_W, unit)
     proposals = np.full(problem.horizon, problem.null_arm)
     if tap.record is not None:
         proposals[: len(tap.arms)] = tap.arms
-        budget = plan.B_W if variant == "bandit" else B
+        budget, stop = (plan.B_W, "strict") if variant == "bandit" else (B, problem.stop)
         yield Inequality.equal(tap.problem.budget, budget, "the worst-case policy's budget")
-        yield Inequality.true(tap.problem.stop == "strict", "and its stopping rule")
-        seen = (
-            live_W if variant == "bandit" else _live(instance.costs[np.arange(len(arms)), proposals], B, unit)
-        )
+        yield Inequality.true(tap.problem.stop == stop, "and its stopping rule")
+        seen = live_W if variant == "bandit" else alone(instance.costs[np.arange(len(arms)), proposals])
         yield Inequality.equal(len(tap.arms), seen[:tau].sum(), "it runs while that budget lasts")
         drawn = np.bincount(tap.arms, minlength=n)
         yield frequency(drawn, len(tap.arms), tap.p.mean(axis=0), "its proposals follow its distributions")
