@@ -3,6 +3,7 @@
 from bwk_ref import instances, recommended
 from bwk_ref.algorithms.augmented import AugmentedBandit, AugmentedFull
 from bwk_ref.algorithms.baselines import BudgetBlind, Fixed
+from bwk_ref.algorithms.bernstein import BernsteinUCB
 from bwk_ref.algorithms.lagrange import LagrangeBwK
 from bwk_ref.algorithms.primal_dual import PrimalDualBwK
 from bwk_ref.algorithms.random_guess import RandomGuess
@@ -43,6 +44,7 @@ __all__ = [
     "AugmentedBandit",
     "AugmentedFull",
     "Bernoulli",
+    "BernsteinUCB",
     "BudgetBlind",
     "CheckAndSwitch",
     "Curve",

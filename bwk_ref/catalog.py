@@ -49,7 +49,7 @@ def _check_and_switch(advice: Optimum) -> CheckAndSwitch:
 
 ALGORITHMS: dict[str, Entry] = {
     "recommended-stochastic": Entry(
-        "UCB-BwK with vanishing intervals and an updated pace",
+        "UCB-BwK with Bernstein intervals and an updated pace",
         "bandit",
         lambda _: recommended.stochastic,
         default=True,

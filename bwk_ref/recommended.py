@@ -6,16 +6,16 @@
 True
 """
 
+from bwk_ref.algorithms.bernstein import BernsteinUCB
 from bwk_ref.algorithms.lagrange import LagrangeBwK
 from bwk_ref.algorithms.scaled import ScaledLagrangeBwK
-from bwk_ref.algorithms.ucb import UCBBwK
 from bwk_ref.learners import AdaHedge, GradientDescent
 
-stochastic = UCBBwK(pace="updated", vanish=0.03)
-"""Bandit feedback on i.i.d. input. No regret, with high probability."""
+stochastic = BernsteinUCB()
+"""Bandit feedback on i.i.d. input. At a constant ρ it has no regret, with high probability."""
 
 adversarial = ScaledLagrangeBwK(rate=8, dual=GradientDescent(scale=0.25))
-"""Bandit feedback on any input. In expectation, no regret on i.i.d. input and ρ OPT_FD on sequences."""
+"""Bandit feedback on any input. At a constant ρ it expects OPT_LP − o(T) if i.i.d., else ρ OPT_FD − o(T)."""
 
 full = LagrangeBwK(AdaHedge(), GradientDescent(scale=0.5))
-"""Full feedback on any input. With high probability, no regret on i.i.d. input and ρ OPT_FD on sequences."""
+"""Full feedback on any input. The same two guarantees, with high probability."""

@@ -83,6 +83,8 @@ REFUSED = [
     (bwk.UCBBwK, "epsilon", [-0.5, 1.5, "paper"]),
     (bwk.UCBBwK, "vanish", [0, 1.5]),
     (bwk.UCBBwK, "pace", ["even"]),
+    (bwk.BernsteinUCB, "explore", [0, 1.5]),
+    (bwk.BernsteinUCB, "vanish", [0, None]),
     (bwk.ThompsonSampling, "pace", ["even"]),
     (bwk.ThompsonSampling, "prices", [[1, 2], [], [1, -1, 1], "abc"]),
     (bwk.RandomGuess, "guesses", [(0, 1), (2, 1), (1, np.inf), (1, 2, 3), 5]),
@@ -143,10 +145,39 @@ def test_the_oracle_finds_no_fault_in_the_advised(build, promises):
     assert verdict.ok, verdict
 
 
-@pytest.mark.parametrize(("name", "least"), [("stochastic", 8_100), ("adversarial", 7_600), ("full", 8_150)])
+@pytest.mark.parametrize(("name", "least"), [("stochastic", 8_200), ("adversarial", 7_600), ("full", 8_150)])
 def test_the_recommended_are_strong_on_the_published_experiment(name, least):
     entry = bwk.ALGORITHMS[f"recommended-{name}"]
     assert entry.default
     assert (
         bwk.simulate(getattr(bwk.recommended, name), bwk.instances.lognormal(), 20, 0, workers=1).mean > least
     )
+
+
+def quiet_start(rates):
+    clicks = np.random.default_rng(0).random((8_000, len(rates))) < rates
+    return bwk.Adversarial(clicks * (np.arange(8_000) >= 1_500)[:, None], np.full(clicks.shape, 0.4), 2_000)
+
+
+TRAPS = {  # and the share of the benchmark that the worst of 100 runs earns
+    "rare rewards": (bwk.Bernoulli([0.012, 0.008, 0.035], [0.25] * 3, 6_000, 40_000), 0.75),
+    "a quiet start": (quiet_start([0.9, 0.9]), 0.9),
+    "a quiet start, unequal arms": (quiet_start([0.2, 0.7, 0.4]), 0.9),
+    "a budget of three largest costs": (bwk.Stochastic([[0.8, 0.9]], [[1e-4, 0.1]], 3, 5_000), 0.8),
+}
+
+
+@pytest.mark.parametrize(("instance", "share"), TRAPS.values(), ids=TRAPS)
+def test_the_stochastic_baseline_has_no_bad_run(instance, share):
+    runs = bwk.simulate(bwk.recommended.stochastic, instance, 100, 0, workers=1)
+    assert runs.totals.min() > share * bwk.benchmark(instance).value
+
+
+def test_vanishing_intervals_keep_their_published_figure():
+    policy = bwk.UCBBwK(pace="updated", vanish=0.03)
+    assert round(bwk.simulate(policy, bwk.instances.lognormal(), 40, 0, workers=1).mean) == 8_225
+
+
+def test_a_random_guess_needs_a_budget_above_its_learners_regret():
+    instance = bwk.instances.phases([100_000], [[1, 0]], [[0, 1]], budget=20)
+    assert bwk.run(bwk.RandomGuess((100_000, 100_000)), instance, 0).reward < 100

@@ -32,7 +32,8 @@ class RandomGuess:
     """LagrangeBwK without the time resource, at λ = g/((d + 1)B) for a guess g of OPT_FD. ln g is uniform.
 
     On every run with g ≤ OPT_FD, ALG ≥ g/(d + 1) − dλ − Reg_P − λ Reg_D. So the competitive ratio is
-    (d + 1) ln(high/low), however small the budget, where LagrangeBwK's is T/B.
+    (d + 1) ln(high/low), where LagrangeBwK's is T/B, provided that low ≪ OPT_FD ≤ high and that B and OPT_FD
+    are far above the learners' regrets: B ≫ √(Tn ln n) by default. Below that it can earn next to nothing.
 
     Args:
         guesses: the lowest and the highest g, in units of the largest reward. By default √T and T.

@@ -66,7 +66,7 @@ class ScaledLagrangeBwK:
         adversarial:  E[ALG] ≥ ρ OPT_FD − Reg_P − λ Reg_D − T/B.
 
     Args:
-        rate: 2 is best in the worst case. The guarantee covers every rate.
+        rate: 2 minimises the leading term of the bound. The guarantee covers every rate.
         dual: a full-feedback learner over the d + 1 resources.
 
     >>> import bwk_ref as bwk

@@ -79,7 +79,8 @@ class CheckAndSwitch:
     """LagrangeBwK with full feedback, in which each side plays its prediction before it learns.
 
     A side keeps its prediction for √T rounds, and then while its regret is at most h(t) = (3/ρ)√(2t ln(8T²)).
-    After that its learner starts, for good. So it keeps a good prediction, and has no regret with a bad one.
+    After that its learner starts, for good. It keeps a good prediction (Lemma 4.4), and at a constant ρ it
+    has no regret with a bad one (Lemma 4.1).
 
     Args:
         mixture: the predicted mixture, whose last entry is the null arm.

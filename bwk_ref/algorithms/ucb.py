@@ -53,10 +53,11 @@ class UCBBwK:
     Args:
         delta: δ.
         epsilon: ε. The stopping rule already keeps the budget, so by default nothing is held back. "safe" is
-            the paper's choice, (Δ + 1)/B: with probability 1 − δ the budget lasts all T rounds.
+            the paper's choice, (Δ + 1)/B: if that is at most 1, the budget lasts with probability 1 − δ.
         pace: "updated" replaces (1 − ε)B/T by what is left of (1 − ε)B over the rounds left.
         vanish: by default x = ln(4K(d + 1)T/δ), and all intervals hold with probability 1 − δ. A number v
-            up to 1 makes x = 1.3 ln(vT/(KN)), down to 0. That explores far less, and is seldom far wrong.
+            up to 1 makes x = 1.3 ln(vT/(KN)), down to 0. That explores far less, and can drop the best
+            arm for good where rewards are rare.
 
     >>> import bwk_ref as bwk
     >>> two = bwk.Bernoulli([0.9, 0.5], [[0.9], [0.1]], budget=500, horizon=1000)

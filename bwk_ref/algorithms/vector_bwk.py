@@ -25,6 +25,7 @@ class VectorBwK:
     """For sequences: λ = G/(2B) and ε = 2A/B, for a guess G of OPT_FD (Theorem 5).
 
     On every run with G ≤ OPT_FD, ALG ≥ `share`·G − λN − the learner's regret on payoffs of range 1 + λN.
+    That regret is the largest at any round up to the stop.
 
     Args:
         opt: G. By default a random power of 2 up to T (Appendix C), which costs a factor log₂ T + 1.
@@ -45,7 +46,7 @@ class VectorBwK:
 
     @staticmethod
     def share(d: int, p: float, B: float) -> float:
-        """The constant of the proof, at least 1/(20 min(p, ln d)). The theorem needs B ≥ 2A."""
+        """The constant of the proof, at least 1/(20 min(p, ln d)) if d ≥ 2. It is 0 unless B ≥ 2A."""
         if d == 1:
             return 1 / 2
         A = smoothing(d, p)

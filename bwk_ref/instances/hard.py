@@ -55,7 +55,7 @@ def late_reward(horizon: int) -> Adversarial:
 def rising_phases(k: int, last: int, epsilon: float, budget: int) -> Adversarial:
     """ρ = 1/k. In phase j ≤ `last`, only arm j pays, ε^(k − j) at cost 1. Phases count from 1.
 
-    No algorithm beats the trade-off of Theorem 3.1 on all k of these, when the prediction is the first arm.
+    As ε → 0, no algorithm beats the trade-off of Theorem 3.1 on all k of these. Predict the first arm.
     """
     live = np.diag(np.arange(1, k + 1) <= last)
     return phases([budget] * k, live * epsilon ** np.arange(k - 1, -1, -1.0), live, budget)

@@ -22,7 +22,7 @@ MAX_COINS = 9
 def rising_rewards(n: int, last: int, budget: int, **options: Unpack[Options]) -> Adversarial:
     """n phases of B rounds. The one arm costs 1, and pays k/n in phase k ≤ `last` and nothing later.
 
-    Over last = 1, ..., n the best competitive ratio is (1 + H_n)/2, which is 5/4 for n = 2 (the
+    Over last = 1, ..., n the best competitive ratio tends to (1 + H_n)/2 as B grows, or 5/4 for n = 2 (the
     constructions of Immorlica, Sankararaman, Schapire and Slivkins; the exact ratio is derived).
     """
     k = np.arange(1, validation.count(n, "n", validation.MAX_ARMS) + 1)[:, None]
@@ -34,8 +34,10 @@ def halving(coins: Sequence[int], length: int, **options: Unpack[Options]) -> Ad
     """Kesselheim and Singla, Appendix B: k phases of this length, 2^k arms that pay 1, and 2^k resources.
 
     In phase i, an arm's i-th bit says which half of the active resources it loads, and then coins[i] retires
-    that half or the other. The arm that spells `coins` fits the budget ‖1‖_p·length to the end. Over fair
-    coins, no algorithm expects more than about 2^(1 + k/p) phases.
+    that half or the other. The budget is ‖1‖_p·length, and the arm that spells `coins` loads no resource
+    beyond `length`. Played in every round it trips the stopping rule, for p = ∞ after one phase. Mixed with
+    null at the weight 1/length, it lasts, and is worth k(length − 1). Over fair coins, no algorithm expects
+    more than 2^(1 + k/p) phases, and two rounds more under overdraw.
     """
     k = validation.count(len(coins), "the number of coins", MAX_COINS)
     if not set(coins) <= {0, 1}:
@@ -52,7 +54,8 @@ def halving(coins: Sequence[int], length: int, **options: Unpack[Options]) -> Ad
 def one_cheap_arm(arms: int, cheap: int, budget: float, horizon: int, cost: float = 0.5) -> Bernoulli:
     """Every arm pays 1 and costs 1 with probability `cost`, less ε for one (Badanidiyuru et al., §6).
 
-    ε = (cost/16) min(1, √(K/B)) is too small to find in time, which forces regret Ω(OPT √(K/B)).
+    ε = (cost/16) min(1, √(K/B)) is too small to find in time. If the horizon is long enough for the budget
+    to bind, some position of the cheap arm forces regret Ω(OPT min(1, √(K/B))).
     """
     arms = validation.count(arms, "arms", validation.MAX_ARMS)
     validation.between(budget, "budget")

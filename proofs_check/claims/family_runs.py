@@ -39,6 +39,8 @@ CROSSED: Case = {
     "costs": [[[1, 0], [0, 1]], [[0.75, 0], [0.25, 0.75]]],
     "rho": [0.4, 0.5],
 }
+# As a sequence: the first phase uses up the larger of two budgets exactly, and only the second pays.
+CLIFF: Case = {"rewards": [[0], [1]], "costs": [[[0.5, 1]], [[0, 0]]], "rho": [0.375, 0.5]}
 
 
 @dataclass(frozen=True)
@@ -152,7 +154,7 @@ def lp_values(rewards: Array, costs: Array, pace: Array) -> Array:
     return best
 
 
-def solves_lp(run: Run, rewards: Array, costs: Array, budget: float, pace: str) -> Iterator[Inequality]:
+def solves_lp(run: Run, rewards: Array, costs: Array, budget: Any, pace: str) -> Iterator[Inequality]:
     """Each round's distribution is optimal for these estimates, when `budget` is spread at this pace."""
     T, x = run.problem.horizon, run.p[:, :-1]
     left = (budget - run.loads) / (T - np.arange(len(x)))[:, None]

@@ -13,6 +13,7 @@ import bwk_ref as bwk
 from bwk_ref import contract
 from proofs_check import certificate, exact, generators
 from proofs_check.claim import Claim, Inequality, halve, round_off
+from proofs_check.claims.family_runs import CLIFF
 from proofs_check.faults import altered, misinformed
 from proofs_check.report.model import Figure
 from proofs_check.symbolic import at_most, fraction, identity, positive, sympy
@@ -180,7 +181,8 @@ def _every_run_claim(id: str, statement: str, build: Any, latex: str) -> Claim:
             {**table, "horizon": horizon, "stop": stop, "learners": name}
             for table, horizon, stop in ((SLACK, 100, "overdraw"), (PACING, 30_000, "strict"))
             for name in LEARNERS
-        ],
+        ]
+        + generators.both_rules(CLIFF, horizon=3_000, learners="full"),
         search=lambda: generators.tables(3, 3, 3, **drawn),
         examples=80,
         shrink=halve(),
@@ -274,8 +276,9 @@ CLAIMS = [
         subject=bwk.LagrangeBwK(),
         control=UNPRICED,
         source="Castiglioni et al. 2022",
-        cases=[{**table, "horizon": 10**6} for table in (STEEP_JUNK, JUNK_FIRST, SLACK)],
-        search=lambda: generators.tables(3, 2, 2, horizon=st.just(500_000)),
+        cases=[{**table, "horizon": 10**6} for table in (STEEP_JUNK, JUNK_FIRST, SLACK)]
+        + generators.both_rules(CLIFF, horizon=10**6),
+        search=lambda: generators.tables(3, 2, 2, horizon=st.just(500_000), stop=generators.STOPS),
         examples=10,
         shrink=halve(),
         latex=r"\rho U - \mathrm{ALG} \leq 5.15(1+\lambda)\sqrt{Tn\ln\frac{n}{\delta}}"

@@ -141,6 +141,7 @@ CLAIMS = [
             {**DEAR, "horizon": 20_000, "guess": 2.4, "feedback": "full"},
             {**TEMPTING, "horizon": 20_000, "guess": 0.4, "feedback": "full", "stop": "overdraw"},
             {**runs.CROSSED, "horizon": 20_000, "guess": 1, "feedback": "bandit"},
+            *generators.both_rules(runs.CLIFF, horizon=20_000, guess=1, feedback="full"),
         ],
         search=lambda: generators.tables(
             3,
@@ -164,13 +165,16 @@ CLAIMS = [
         subject=bwk.RandomGuess,
         control=_scaled(0.25),
         source=SOURCE,
-        cases=[{**TEMPTING, "horizon": 600_000}, {**runs.CROSSED, "horizon": 300_000, "stop": "overdraw"}],
+        cases=[
+            {**TEMPTING, "horizon": 600_000},
+            *generators.both_rules(runs.CROSSED, runs.CLIFF, horizon=300_000),
+        ],
         latex=r"\mathrm{ALG} \geq \frac{g}{d+1} - O(\sqrt{Tn\ln(n/\delta)})",
     ),
     Claim(
         "random-guess.algebra",
-        "Over the guesses, that is a mean of (OPT_FD − low)/((d + 1) ln(high/low)): the ratio O(d log T). "
-        "The control counts the guesses below `low` too.",
+        "Over the guesses, that is a mean of (OPT_FD − low)/((d + 1) ln(high/low)): the ratio O(d log T) "
+        "once B is far above the learners' regrets. The control counts the guesses below `low` too.",
         algebra,
         subject=expected_share,
         control=lambda opt, low, high, d, m: expected_share(opt + low, low, high, d, m),

@@ -11,12 +11,15 @@ from bwk_ref import recommended
 from proofs_check import certificate, generators
 from proofs_check.claim import Claim, Inequality
 from proofs_check.claims import family_runs as runs
-from proofs_check.claims import ucb
 from proofs_check.faults import altered, misinformed
 from proofs_check.stats import azuma
 
 REPLICAS, MEAN_DELTA = 64, 0.1
 JUNK_FIRST = {**runs.BAIT, "rho": [0.5]}
+EVERY_SETTING = [
+    *generators.both_rules(runs.THRIFT, JUNK_FIRST, runs.CROSSED, horizon=200_000, sequence=False),
+    *generators.both_rules(runs.THRIFT, JUNK_FIRST, runs.CROSSED, runs.CLIFF, horizon=200_000, sequence=True),
+]
 
 
 def _target(sequence: bool, **case: Any) -> tuple[bwk.Instance, float]:
@@ -25,6 +28,13 @@ def _target(sequence: bool, **case: Any) -> tuple[bwk.Instance, float]:
         return (iid := generators.stochastic(**case)), bwk.lp_bound(iid).value
     instance = generators.sequence(**case)
     return instance, instance.problem.rho * float(np.einsum("ti->i", instance.rewards).max())
+
+
+def stochastic(policy: bwk.PolicyFactory, rng: np.random.Generator, **case: Any) -> Inequality:
+    (instance, opt), delta = _target(False, **case), 0.05
+    p, reward = instance.problem, bwk.run(policy, instance, rng).reward
+    bound = recommended.stochastic.bound(opt, p.null_arm, p.n_resources, p.horizon, p.budget, delta)
+    return runs.loses_at_most(opt, reward, bound, "regret", delta=2 * delta)
 
 
 def adversarial(policy: bwk.PolicyFactory, rng: np.random.Generator, **case: Any) -> Inequality:
@@ -64,16 +74,17 @@ def _cheap(policy: Any) -> Any:
 CLAIMS = [
     Claim(
         "recommended-stochastic.regret",
-        "With probability 0.9, it is within UCB-BwK's bound for vanishing intervals and an updated pace. The "
-        "control believes that the budget is twice as large.",
-        lambda policy, rng, **case: ucb.regret(policy, recommended.stochastic, rng, **case),
+        "With probability 0.9, it is within BernsteinUCB's bound. The control believes that the budget is "
+        "twice as large.",
+        stochastic,
         subject=recommended.stochastic,
         control=misinformed(recommended.stochastic, budget=lambda budget: 2 * budget),
         cases=[
-            {**runs.THRIFT, "horizon": 5_000_000},
+            {**runs.THRIFT, "horizon": 8_000_000},
             {**runs.CROSSED, "horizon": 3_000_000, "stop": "overdraw"},
         ],
-        latex=r"\mathrm{OPT}_{LP} - \mathrm{ALG} \leq \tilde O(\sqrt{KT}\,(1 + \mathrm{OPT}_{LP}/B))",
+        thorough=generators.both_rules(runs.THRIFT, runs.CROSSED, horizon=8_000_000),
+        latex=r"\mathrm{OPT}_{LP} - \mathrm{ALG} \leq \tilde O(\sqrt{KT/\rho}\,(1 + \mathrm{OPT}_{LP}/B))",
     ),
     Claim(
         "recommended-adversarial.guarantee",
@@ -85,7 +96,9 @@ CLAIMS = [
         cases=[
             {**runs.THRIFT, "horizon": 200_000, "sequence": False},
             {**JUNK_FIRST, "horizon": 200_000, "sequence": True},
+            {**runs.CLIFF, "horizon": 200_000, "sequence": True, "stop": "overdraw"},
         ],
+        thorough=EVERY_SETTING,
         latex=r"\mathbb{E}[\mathrm{ALG}] \geq \rho U - O(\lambda\sqrt{(n+d)T})",
     ),
     Claim(
@@ -95,11 +108,7 @@ CLAIMS = [
         full,
         subject=recommended.full,
         control=_cheap(recommended.full),
-        cases=[
-            {**table, "horizon": 200_000, "sequence": sequence, "stop": stop}
-            for table, stop in ((runs.THRIFT, "strict"), (JUNK_FIRST, "strict"), (runs.CROSSED, "overdraw"))
-            for sequence in (False, True)
-        ],
+        cases=EVERY_SETTING,
         latex=r"\mathrm{ALG} \geq \rho U - O(\lambda\sqrt{T(d + \ln(n/\delta))})",
     ),
 ]

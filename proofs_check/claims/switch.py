@@ -119,7 +119,7 @@ TWO = {"rewards": [[1, 0.25], [0.75, 0]], "costs": [[[0, 0.25], [1, 0]], [[0.25,
 GOOD = [
     {"rewards": [[1, 0]], "costs": [[[0.1], [1]]], "rho": [0.1], "towards": 1},
     {**runs.THRIFT, "towards": 0},
-    {**runs.THRIFT, "towards": 2, "stop": "overdraw"},
+    {**runs.THRIFT, "towards": 2},
     {**runs.CROSSED, "towards": 1},
 ]
 
@@ -160,9 +160,9 @@ CLAIMS = [
         keeps,
         subject=bwk.CheckAndSwitch,
         control=_patient(0.01),
-        source=f"{SOURCE}, Lemma 4.1",
-        cases=[{**case, "horizon": 40_000} for case in GOOD],
-        repeats=3,
+        source=f"{SOURCE}, Lemma 4.4",
+        cases=generators.both_rules(*GOOD, horizon=40_000),
+        repeats=2,
     ),
     Claim(
         "check-and-switch.smoothness",
@@ -171,8 +171,9 @@ CLAIMS = [
         smoothness,
         subject=smooth_loss,
         control=lambda error, opt, budget: error + 2 * opt / budget,
+        source=f"derived, after {SOURCE}, Lemma 4.6",
         evidence="pathwise",
-        cases=[{**case, "horizon": 40_000} for case in GOOD],
+        cases=generators.both_rules(*GOOD, horizon=40_000),
         latex=r"\mathrm{OPT}_{LP} - V(\xi) \leq \eta T + (\eta T + 2)\,\mathrm{OPT}_{LP}/B",
     ),
     Claim(
@@ -182,13 +183,14 @@ CLAIMS = [
         robustness,
         subject=bwk.CheckAndSwitch,
         control=_patient(math.inf),
-        source=f"{SOURCE}, Lemma 4.6",
+        source=f"{SOURCE}, Lemma 4.1",
         cases=[
             {**table, "horizon": 500_000, "mixture": mixture, "prices": prices}
             for table, mixture, prices in (
                 (runs.THRIFT, [1, 0, 0], [0]),
                 (runs.THRIFT, [0, 0, 1], [2]),
                 ({**runs.CROSSED, "stop": "overdraw"}, [0, 1, 0], [2.5, 0]),
+                (runs.CROSSED, [1, 0, 0], [0, 0]),
             )
         ],
         latex=r"\mathrm{OPT}_{LP} - \mathrm{ALG} \leq 2h(T) + O(\lambda\sqrt{T\ln(nd/\delta)})",

@@ -12,7 +12,7 @@ import numpy as np
 
 import bwk_ref as bwk
 from bwk_ref.simplex import simplex
-from proofs_check import exact
+from proofs_check import exact, generators
 from proofs_check.claim import Claim, Inequality
 from proofs_check.claims import family_runs as runs
 from proofs_check.faults import altered
@@ -22,6 +22,11 @@ from proofs_check.symbolic import identity, positive, sympy
 SOURCE = "Ferreira, Simchi-Levi and Wang 2018"
 DELTA = 0.1
 PRICES = (0.01, 1.0)
+PRIORS = [
+    {"pace": "fixed", "priced": True, "rho": 0.5, "horizon": 200_000, "draws": 16},
+    {"pace": "fixed", "priced": False, "rho": [0.75, 0.875], "horizon": 200_000, "draws": 20},
+    {"pace": "updated", "priced": False, "rho": 0.75, "horizon": 500_000, "draws": 24},
+]
 
 
 def rule(
@@ -41,27 +46,39 @@ def rule(
 
 
 def bayesian(
-    algorithm: Any, rng: np.random.Generator, pace: Any, priced: bool, rho: float, horizon: int, draws: int
+    algorithm: Any,
+    rng: Any,
+    pace: Any,
+    priced: bool,
+    rho: Any,
+    horizon: int,
+    draws: int,
+    stop: Any = "strict",
 ) -> Inequality:
-    T, B, opt, earned = horizon, rho * horizon, 0.0, 0.0
+    T, budget, opt, earned = horizon, np.array(rho, ndmin=1) * horizon, 0.0, 0.0
+    d, B = len(budget), budget.min()
     for k in range(draws):
-        means = rng.random((2, 2))
+        means = rng.random((1 + d, 2))
         means[0, 1] = (k + means[0, 1]) / draws  # stratified: the draws stay independent
-        instance = _shop(means[0], B, T) if priced else bwk.Bernoulli(means[0], means[1], B, T)
+        instance = (
+            _shop(means[0], B, T, stop)
+            if priced
+            else bwk.Bernoulli(means[0], means[1:].T, budget, T, stop=stop)
+        )
         opt += bwk.lp_bound(instance).value / draws
         earned += bwk.run(algorithm(pace, PRICES if priced else None), instance, rng).reward / draws
     if priced:  # a regret is at most B, and below −azuma(...) so seldom that it moves the mean by under 1
         bound, width = 55 * math.sqrt(2 * T * math.log(2)) + 1, B + azuma(T, 2, 1 / T)
     else:
-        bound, width = bwk.ThompsonSampling(pace).bound(2, 1, T, B) + 1, T + azuma(T, 1 + 1 / rho, 1 / T)
+        bound, width = bwk.ThompsonSampling(pace).bound(2, d, T, B) + 1, T + azuma(T, 1 + T / B, 1 / T)
     margin = azuma(draws, width, DELTA) / draws
     return runs.loses_at_most(opt, earned, bound + margin, "Bayesian regret", delta=DELTA)
 
 
-def _shop(demand: Any, stock: float, horizon: int) -> bwk.Stochastic:
+def _shop(demand: Any, stock: float, horizon: int, stop: Any) -> bwk.Stochastic:
     sold = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
     return bwk.Stochastic(
-        sold * PRICES, sold, stock, horizon, np.where(sold, demand, 1 - demand).prod(axis=1)
+        sold * PRICES, sold, stock, horizon, np.where(sold, demand, 1 - demand).prod(axis=1), stop=stop
     )
 
 
@@ -116,11 +133,8 @@ CLAIMS = [
         subject=bwk.ThompsonSampling,
         control=lambda pace, prices: bwk.ThompsonSampling(pace, prices and prices[::-1]),
         source=f"{SOURCE}, Theorem 1",
-        cases=[
-            {"pace": "fixed", "priced": True, "rho": 0.5, "horizon": 200_000, "draws": 16},
-            {"pace": "fixed", "priced": False, "rho": 0.75, "horizon": 200_000, "draws": 20},
-            {"pace": "updated", "priced": False, "rho": 0.75, "horizon": 500_000, "draws": 24},
-        ],
+        cases=[PRIORS[0], {**PRIORS[1], "stop": "overdraw"}, PRIORS[2]],
+        thorough=generators.both_rules(*PRIORS),
         latex=r"\mathbb{E}_\theta[\mathrm{OPT}_{LP} - \mathrm{ALG}] \leq 55\,p_{\max}\sqrt{TK\ln K}",
     ),
     Claim(

@@ -22,6 +22,11 @@ from proofs_check.symbolic import identity, positive, sympy
 SOURCE = "Agrawal and Devanur 2014"
 
 
+def chernoff(mean: Array, z: Array) -> Array:
+    bounds = [np.sqrt(z / 2), np.sqrt(2 * z * (1 - mean)), z + np.sqrt(z**2 + 2 * z * mean)]
+    return np.asarray(np.min(np.broadcast_arrays(*bounds), axis=0))
+
+
 def rule(algorithm: Any, instance: bwk.Instance, rng: Any, **setting: Any) -> Iterator[Inequality]:
     run = runs.observed(algorithm(**setting), instance, rng, tap=True)
     (K, d, T, B), vanish, epsilon = run.sizes, setting.get("vanish"), setting.get("epsilon", 0)
@@ -30,9 +35,7 @@ def rule(algorithm: Any, instance: bwk.Instance, rng: Any, **setting: Any) -> It
         epsilon = (K + 2 * math.sqrt(2 * x * K * T) + math.sqrt(2 * x * T) + 1) / B
 
     def above(mean: Array, n: Array) -> Array:
-        z = (1.3 * np.log(vanish * T / (K * n)).clip(0) if vanish else x) / n
-        bounds = [np.sqrt(z / 2), np.sqrt(2 * z * (1 - mean)), z + np.sqrt(z**2 + 2 * z * mean)]
-        return np.asarray(np.min(np.broadcast_arrays(*bounds), axis=0))
+        return chernoff(mean, (1.3 * np.log(vanish * T / (K * n)).clip(0) if vanish else x) / n)
 
     rewards, costs = run.optimism(above, lambda mean, n: above(1 - mean, n))
     yield from runs.solves_lp(run, rewards, costs, (1 - epsilon) * B, setting.get("pace", "fixed"))
@@ -63,7 +66,8 @@ def optimism(algorithm: Any, rng: np.random.Generator, **case: Any) -> Inequalit
             return x
 
     bwk.run(Watched, instance, rng)
-    opt = bwk.lp_bound(instance).value / instance.horizon
+    B, overdraft = instance.problem.budget, instance.problem.stop == "overdraw"
+    opt = bwk.lp_bound(instance).value / instance.horizon * B / (B + overdraft)
     return Inequality(opt, min(values), "OPT_LP/T ≤ the LP's value", tolerance=runs.LP_TOLERANCE, delta=0.05)
 
 
@@ -161,14 +165,14 @@ CLAIMS = [
     ),
     Claim(
         "ucb-bwk.optimism",
-        "With probability 0.95, the LP's value is at least OPT_LP/T in every round (strict rule). The "
-        "control's x is a thousandth as large.",
+        "With probability 0.95, the LP's value is at least OPT_LP/T in every round, or B/(B + 1) of it under "
+        "overdraw. The control's x is a thousandth as large.",
         optimism,
         subject=bwk.UCBBwK,
         control=_narrowed(0.001),
         source=SOURCE,
-        cases=[{**table, "horizon": 2_000} for table in (COINS, runs.CROSSED, runs.THRIFT)],
-        repeats=3,
+        cases=generators.both_rules(COINS, runs.CROSSED, runs.THRIFT, horizon=2_000),
+        repeats=2,
         latex=r"\min_t \mathrm{LP}(\mathrm{UCB}_t, \mathrm{LCB}_t) \geq \mathrm{OPT}_{LP}/T",
     ),
     Claim(
@@ -195,9 +199,9 @@ CLAIMS = [
         subject=bwk.UCBBwK,
         control=OVERPACED,
         cases=[
-            {**table, "horizon": 500_000, "stop": stop, "setting": setting}
-            for table, stop in ((runs.THRIFT, "strict"), (runs.CROSSED, "overdraw"))
-            for setting in ({}, {"epsilon": "safe"}, {"pace": "updated"})
+            case
+            for setting in ({}, {"epsilon": "safe"}, {"pace": "updated"}, {"vanish": 1})
+            for case in generators.both_rules(runs.THRIFT, runs.CROSSED, horizon=500_000, setting=setting)
         ],
         shrink=halve(),
         latex=r"\mathrm{OPT}_{LP} - \mathrm{ALG} \leq \Delta"
@@ -205,12 +209,12 @@ CLAIMS = [
     ),
     Claim(
         "ucb-bwk.budget",
-        "At ε = (Δ + 1)/B, with probability 0.95 the budget lasts all T rounds. The control has ε = 0.",
+        "At ε = (Δ + 1)/B ≤ 1, with probability 0.95 the budget lasts all T rounds. The control has ε = 0.",
         lasts,
         subject=bwk.UCBBwK(epsilon="safe"),
         control=bwk.UCBBwK(),
         source=SOURCE,
-        cases=[{**table, "horizon": 200_000} for table in (COINS, runs.CROSSED)],
+        cases=generators.both_rules(COINS, runs.CROSSED, horizon=200_000),
     ),
     Claim(
         "ucb-bwk.algebra",

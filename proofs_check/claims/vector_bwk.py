@@ -8,10 +8,11 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+from hypothesis import strategies as st
 
 import bwk_ref as bwk
 from bwk_ref.model import Array
-from proofs_check import certificate
+from proofs_check import certificate, generators
 from proofs_check.claim import Claim, Inequality, round_off
 from proofs_check.claims import family_runs as runs
 from proofs_check.claims.learner_rules import softmax
@@ -117,23 +118,21 @@ def proof_constants(share: Callable[..., float], rng: Any, d: int, p: float | No
         yield Inequality.equal(share(d, p, 2 * A), 3 / (40 * A), "B = 2A is covered", tolerance=ulps)
 
 
-def lower_bound(phases: Callable[..., float], rng: Any, k: int, p: float | None) -> Iterator[Inequality]:
-    """A load is linear in the plays, and the coin of a phase is tossed after it."""
-    p, L, survivors = p or math.inf, 50, np.zeros((k, 2**k))
+def lower_bound(phases: Any, rng: Any, k: int, p: float | None, stop: Any) -> Iterator[Inequality]:
+    """With one seed for all coins a policy is deterministic, so its mean over them is exact."""
+    p, L, seed, earned = p or math.inf, 50, rng.integers(2**62), []
     for index, coins in enumerate(itertools.product((0, 1), repeat=k)):
-        instance = bwk.instances.halving(coins, L, norm=p, stop="overdraw")
-        costs, budget = instance.costs[::L, :-1], instance.problem.budget
-        yield Inequality(
-            float(norm(L * costs[:, index].sum(axis=0), p)), budget, "one arm fits", tolerance=round_off(k, L)
-        )
-        survivors += costs[:, :, 2**k - 1 - index] / 2**k
-    yield Inequality.equal(survivors, 0.5, "any play loads the last active resource by 1/2 on average")
-    yield Inequality(
-        2 * budget / L,
-        phases(k, p),
-        "the phases earned",
-        tolerance=round_off(4),
-    )
+        instance, arms = bwk.instances.halving(coins, L, norm=p, stop=stop), np.eye(2**k + 1)
+        thinned = bwk.fixed_value(instance, arms[index] * (1 - 1 / L) + arms[-1] / L)
+        yield Inequality.equal(thinned, k * (L - 1), "the thinned arm lasts", tolerance=round_off(k * L))
+        if p == math.inf:
+            pure = bwk.run(bwk.Fixed(arms[index]), instance, seed).reward
+            yield Inequality.equal(pure, L, "the arm itself stops after one phase")
+        uniform = (1 - arms[-1]) / 2**k
+        policies = bwk.Fixed(arms[0]), bwk.Fixed(uniform), bwk.VectorBwK(k * L, bwk.Hedge())
+        earned.append([bwk.run(policy, instance, seed).reward for policy in policies])
+    allowed = L * phases(k, p) + 2 * (stop == "overdraw")
+    yield Inequality(np.mean(earned, axis=0).max(), allowed, "the mean reward", vacuous=allowed >= k * L)
 
 
 def _scaled(algorithm: Any, factor: float) -> Any:
@@ -174,8 +173,20 @@ CLAIMS = [
                 (_twice(runs.BAIT), 2, "full", "strict"),
                 ({**runs.BAIT, "rewards": [[0.55, 0], [0, 1]]}, None, "full", "strict"),
                 (runs.CROSSED, 3, "bandit", "overdraw"),
+                (runs.CLIFF, None, "full", "overdraw"),
+                (runs.CLIFF, 2, "full", "strict"),
             )
         ],
+        search=lambda: generators.tables(
+            3,
+            3,
+            3,
+            p=st.sampled_from([None, 1, 2]),
+            horizon=st.sampled_from([12, 60, 3_000]),
+            feedback=st.just("full"),
+            stop=generators.STOPS,
+        ),
+        examples=20,
         latex=r"\mathrm{ALG} \geq \min(\frac{1}{4(1+\varepsilon)}, \frac{3N}{40A})\,\mathrm{OPT}_{FD}"
         r" - \lambda N - \mathrm{Reg}",
     ),
@@ -192,15 +203,15 @@ CLAIMS = [
     ),
     Claim(
         "vector-bwk.lower-bound",
-        "On the halving instance one arm earns all k phases. Over all coins, every play adds 1/2 to the last "
-        "active resource, so no algorithm expects more than 2^(1 + k/p) phases. The control has 2 for every "
-        "p.",
+        "On the halving instance one arm, mixed with null at the weight 1/L, is worth k(L − 1). Run on all "
+        "coins, fixed mixtures and VectorBwK earn at most 2^(1 + k/p) phases on average, and two rounds more "
+        "under overdraw. The control has a tenth less.",
         lower_bound,
         subject=lambda k, p: 2 ** (1 + k / p),
-        control=lambda k, p: 2,
+        control=lambda k, p: 0.9 * 2 ** (1 + k / p),
         source=f"{SOURCE}, Proposition 9",
         evidence="exact",
-        cases=[{"k": k, "p": p} for k, p in ((3, None), (4, 4), (5, None))],
+        cases=generators.both_rules({"k": 3, "p": None}, {"k": 4, "p": 8}),
     ),
     runs.rule_claim(
         "vector-bwk-stochastic",
@@ -226,6 +237,8 @@ CLAIMS = [
                 (_twice(runs.THRIFT), 2, "full", "strict"),
                 (runs.CROSSED, None, "full", "overdraw"),
                 (runs.CROSSED, 4, "bandit", "strict"),
+                (runs.CROSSED, 2, "full", "overdraw"),
+                (runs.CROSSED, None, "full", "strict"),
             )
         ],
         latex=r"\mathrm{OPT}_{LP} - \mathrm{ALG} \leq (2\varepsilon + 2^{1/r} - 1)\mathrm{OPT}_{LP}"

@@ -130,24 +130,37 @@ def primal_dual(n, d, T, B):
 def paced(n, d, T, B, rng, estimate, updated):
     """Calls SciPy's linprog in every round."""
     totals, pulls, left = np.zeros((n - 1, d + 1)), np.zeros((n - 1, 1)), np.full(d, B)
+    squares, restart = totals.copy(), estimate == "bernstein"
+    left -= restart  # the strict rule's reserve
     for t in range(T + 1):
         if estimate == "posterior":
             high = low = rng.beta(1 + totals, 1 + pulls - totals)
         else:
             N = np.maximum(pulls, 1e-9)
             x = np.log(4 * (n - 1) * (d + 1) * T / 0.05)
-            z = (x if estimate == "bounds" else 1.3 * np.log(np.maximum(0.03 * T / (n - 1) / N, 1))) / N
             mean = totals / N
-            high, low = np.minimum(mean + reach(mean, z), 1), np.maximum(mean - reach(1 - mean, z), 0)
-        pace = left / max(T - t, 1) if updated else np.full(d, B / T)
+            sides = np.array([mean, 1 - mean])
+            if estimate == "bounds":
+                radii = reach(sides, x / N)
+            else:
+                affordable = B / np.maximum(mean[:, 1:].max(axis=1, keepdims=True), B / T)
+                z = np.log1p(affordable / (n - 1) / N) / N
+                bernstein = np.sqrt(2 * z * np.maximum(squares / N - mean**2, 0)) + (1 - sides) * z
+                floor = 1.3 * np.log(np.maximum(0.1 * B / (n - 1) / N, 1)) / N
+                radii = np.maximum(np.minimum(bernstein, reach(sides, z)), reach(sides, floor))
+            high, low = np.minimum(mean + radii[0], 1), np.maximum(mean - radii[1], 0)
+        pace = np.maximum(left, 0) / max(T - t, 1) if updated else np.full(d, B / T)
         x = linprog(-high[:, 0], np.vstack([low[:, 1:].T, np.ones(n - 1)]), np.append(pace, 1)).x
         p = np.maximum(np.append(x, 1 - x.sum()), 0)
         arm, rewards, costs = yield p / p.sum()
         if arm < n - 1:
             outcome = np.append(rewards[arm], costs[arm])
             totals[arm] += rng.random(d + 1) < outcome if estimate == "posterior" else outcome
+            squares[arm] += outcome**2
             pulls[arm] += 1
             left -= costs[arm]
+            if restart and rewards[arm] > 0:
+                totals[:] = squares[:] = pulls[:] = restart = False
 
 
 def reach(mean, z):
@@ -187,7 +200,7 @@ def policy(name, problem, advice, rng):
     y[-1] = max(1 - y.sum(), 0)
     guess, rate = np.sqrt(T) * np.sqrt(T) ** rng.random(), min(2 * np.log(d) / B, 1)
     return {
-        "recommended-stochastic": paced(n, d, T, B, rng, "vanishing", True),
+        "recommended-stochastic": paced(n, d, T, B, rng, "bernstein", True),
         "recommended-adversarial": scaled(n, d, T, rho),
         "recommended-full": lagrange(adahedge(n, T), descent(d + 1, T, 0.5), rho, True),
         "lagrange": lagrange(exp3_p(n, T), hedge(d + 1, T), rho),
