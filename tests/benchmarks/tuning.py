@@ -1,10 +1,9 @@
 """How the recommended configurations were chosen, and what they earn.
 
-    python tests/benchmarks/tuning.py [stochastic|adversarial|full ...]   candidates on the tuning instances
-    python tests/benchmarks/tuning.py held-out [humaneval_agents.csv]     the catalog on the held-out ones
+    python tests/benchmarks/tuning.py [stochastic|adversarial|full ...]   the candidates' scores
+    python tests/benchmarks/tuning.py catalog [humaneval_agents.csv]      the catalog's rewards
 
-A score is the reward over the benchmark. Each setting recommends the candidate with the best mean score of
-those whose guarantee holds on every instance.
+A score is the reward over the benchmark. docs/baselines.md says how the scores decide.
 """
 
 import csv
@@ -15,7 +14,7 @@ import numpy as np
 import bwk_ref as bwk
 from bwk_ref import instances
 
-REPLICAS = 8
+REPLICAS = {"stochastic": 20, "adversarial": 8, "full": 8}
 
 
 def table(rng, K, d, T, rho, skew):
@@ -41,6 +40,22 @@ def stochastic_instances():
         yield instances.single_product(0.25, T)
 
 
+def awkward_instances(T=20_000):
+    """Rare or small outcomes, many arms or resources, small budgets, and starts in which nothing pays."""
+    rng = np.random.default_rng(3)
+    for K in (2, 4, 10):
+        rates, uniform = rng.permutation(np.linspace(1, 3, K)), rng.random((2, 200, K))
+        yield bwk.Bernoulli(rates / 100, [0.3] * K, T / 5, T)
+        yield bwk.Bernoulli([0.5] * K, rates / 100, T / 200, T)
+        yield bwk.Stochastic(uniform[0] * rates / 100, uniform[1], T / 4, T)
+        yield bwk.Stochastic(uniform[0], uniform[1] * rates / 1_000, 10, T)
+        yield bwk.Stochastic(uniform[0] * rates / 3, uniform[1] * 20.0 ** (rates - 3.5), 4, T // 5)
+        yield bwk.Bernoulli(rng.random(K), rng.uniform(0.2, 1, K), 50, T)
+        yield bwk.Bernoulli(rng.random(5 * K), rng.uniform(0.1, 1, (5 * K, 5)), T / 5, T)
+        paid = (rng.random((T, K)) < rates / 4) * (np.arange(T) >= T / 10)[:, None]
+        yield bwk.Adversarial(paid, np.full((T, K), 0.5), T / 4)
+
+
 def sequences():
     rng = np.random.default_rng(2)
     for T in (3_000, 20_000, 100_000):
@@ -58,15 +73,11 @@ def sequences():
 DUALS = [bwk.Hedge(), bwk.AdaHedge(), *(bwk.GradientDescent(scale=s) for s in (0.125, 0.25, 0.5, 1, 2))]
 CANDIDATES = {
     "stochastic": [
-        *(
-            bwk.UCBBwK(pace=p, vanish=v)
-            for p in ("fixed", "updated")
-            for v in (None, 1, 0.3, 0.1, 0.03, 0.01)
-        ),
-        bwk.UCBBwK(epsilon="safe"),
+        *(bwk.BernsteinUCB(explore) for explore in (1, 0.7, 0.5)),
+        *(bwk.UCBBwK(pace="updated", vanish=v) for v in (1, 0.03)),
+        bwk.UCBBwK(),
         bwk.PrimalDualBwK(),
-        bwk.ThompsonSampling(),  # for comparison: their guarantee is only Bayesian
-        bwk.ThompsonSampling("updated"),
+        bwk.ThompsonSampling("updated"),  # for comparison: its guarantee is only Bayesian
     ],
     "adversarial": [
         bwk.LagrangeBwK(),
@@ -82,19 +93,17 @@ CANDIDATES = {
 
 
 def compare(setting):
-    groups = {"i.i.d.": list(stochastic_instances())}
-    if setting != "stochastic":
-        groups["sequences"] = list(sequences())
-    best = {name: np.array([bwk.benchmark(x).value for x in group]) for name, group in groups.items()}
-    print(f"{setting}: the mean score; then the mean and the worst on {', '.join(groups)}")
+    second = awkward_instances if setting == "stochastic" else sequences
+    groups = {source.__name__: list(source()) for source in (stochastic_instances, second)}
+    best = {name: np.array([[bwk.benchmark(x).value] for x in group]) for name, group in groups.items()}
+    print(f"{setting}: on {' and '.join(groups)}, the mean score, the mean worst run, and the worst run")
+    replicas = REPLICAS[setting]
     for candidate in CANDIDATES[setting]:
-        scores = [
-            [bwk.simulate(candidate, x, REPLICAS, rng=k, workers=1).mean for k, x in enumerate(group)]
-            / best[name]
-            for name, group in groups.items()
-        ]
-        parts = " ".join(f"| {s.mean():.4f} {s.min():.3f}" for s in scores)
-        print(f"{np.concatenate(scores).mean():.4f} {parts} | {candidate}", flush=True)
+        for name, group in groups.items():
+            runs = [bwk.simulate(candidate, x, replicas, rng=k, workers=1) for k, x in enumerate(group)]
+            scores = [each.totals for each in runs] / best[name]
+            print(f"{scores.mean():.3f} {scores.min(axis=1).mean():.3f} {scores.min():.3f} | ", end="")
+        print(candidate, flush=True)
 
 
 def agents(path, horizon=100_000):
@@ -107,7 +116,7 @@ def agents(path, horizon=100_000):
     return bwk.Stochastic(cells[:, :, 0], costs, budget, horizon, max_cost=costs.max(axis=(0, 1)))
 
 
-def held_out(paths):
+def catalog(paths):
     for instance in [instances.lognormal(), *map(agents, paths)]:
         best = bwk.lp_bound(instance)
         print(f"{instance}: OPT_LP = {best.value:,.0f}")
@@ -117,8 +126,8 @@ def held_out(paths):
 
 
 if __name__ == "__main__":
-    if sys.argv[1:2] == ["held-out"]:
-        held_out(sys.argv[2:])
+    if sys.argv[1:2] == ["catalog"]:
+        catalog(sys.argv[2:])
     else:
         for setting in sys.argv[1:] or CANDIDATES:
             compare(setting)
