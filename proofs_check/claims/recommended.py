@@ -80,7 +80,7 @@ CLAIMS = [
         subject=recommended.stochastic,
         control=misinformed(recommended.stochastic, budget=lambda budget: 2 * budget),
         cases=[
-            {**runs.THRIFT, "horizon": 8_000_000},
+            {**runs.THRIFT, "horizon": 12_000_000},
             {**runs.CROSSED, "horizon": 3_000_000, "stop": "overdraw"},
         ],
         thorough=generators.both_rules(runs.THRIFT, runs.CROSSED, horizon=8_000_000),
