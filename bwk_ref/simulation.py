@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bwk_ref import results, validation
-from bwk_ref.engine import parallel
 from bwk_ref.engine.driver import Engine
 from bwk_ref.errors import InputError
 from bwk_ref.instances import Instance
 from bwk_ref.model import Array, Indices, PolicyFactory
 from bwk_ref.results import Curve, Simulation
+from bwk_ref.running.workers import parallel_map
 from bwk_ref.runs import check_arguments, play
 from bwk_ref.seeds import RngLike, Seed, seeded_globals
 
@@ -58,7 +58,7 @@ def simulate(
     prefer, worthwhile = _plan(policy, first, replicas, engine)
     try:
         useful = len(ranges) if worthwhile else 1
-        blocks = list(parallel.spread(job.play_block, ranges, workers, useful, prefer=prefer))
+        blocks = list(parallel_map(job.play_block, ranges, workers, useful, prefer=prefer))
     finally:
         job.abandoned = True
     mean = sum((block.history for block in blocks[1:]), blocks[0].history) / replicas

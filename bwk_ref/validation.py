@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bwk_ref import labels
 from bwk_ref.contract import is_distribution
 from bwk_ref.errors import InputError
 from bwk_ref.model import Array
@@ -45,9 +46,24 @@ def between(value: float, name: str, low: float = 0, high: float = math.inf, clo
         raise InputError(f"{name} must be a number in {interval}, not {value!r}")
 
 
-def per_resource(values: ArrayLike, name: str, d: int, zero: bool) -> Array:
-    """One number, or one for each resource, as d numbers."""
+def in_order(values: ArrayLike, name: str, order: labels.Order | None, *axes: str) -> Array:
+    """`values` as floats, lined up by their labels. Without an `order` to follow, labels are refused."""
     array = numbers(values, name)
+    if order is not None:
+        return order.align(array, values, name, *axes)
+    if array.size > 1 and not all(axis is None or labels.are_positions(axis) for axis in labels.of(values)):
+        raise InputError(
+            f"{name} has labels, but a policy knows {axes[0]}s by position: "
+            f"pass its .loc[list(instance.{axes[0]}_names)].to_numpy()"
+        )
+    return array
+
+
+def per_resource(
+    values: ArrayLike, name: str, d: int, zero: bool, order: labels.Order | None = None
+) -> Array:
+    """One number, or one for each resource, as d numbers."""
+    array = in_order(values, name, order, "resource")
     if array.shape not in ((), (1,), (d,)):
         raise InputError(
             f"{name} must be one number or one for each of {d} resources, not shape {array.shape}"
@@ -59,13 +75,15 @@ def per_resource(values: ArrayLike, name: str, d: int, zero: bool) -> Array:
 
 def prices(values: ArrayLike) -> tuple[float, ...]:
     """Finite prices, none negative, that can be a field of a frozen configuration."""
-    array = numbers(values, "prices").ravel()
+    array = in_order(values, "prices", None, "resource").ravel()
     return tuple(per_resource(array, "prices", len(array), zero=True).tolist())
 
 
-def distribution(values: ArrayLike, name: str, n: int | None = None) -> Array:
+def distribution(
+    values: ArrayLike, name: str, n: int | None = None, order: labels.Order | None = None
+) -> Array:
     """A fresh, exactly normalised copy of a distribution over n choices."""
-    p = numbers(values, name)
+    p = in_order(values, name, order, "arm")
     if p.ndim != 1 or (n is not None and len(p) != n):
         size = f"{n} probabilities" if n else "a list of probabilities"
         raise InputError(f"{name} must be {size}, not an array of shape {p.shape}")
@@ -77,9 +95,11 @@ def distribution(values: ArrayLike, name: str, n: int | None = None) -> Array:
     return p / float(p.sum())
 
 
-def table(rewards: ArrayLike, costs: ArrayLike) -> tuple[Array, Array]:
+def table(rewards: ArrayLike, costs: ArrayLike, order: labels.Order | None = None) -> tuple[Array, Array]:
     """Rewards of shape (rows, K) and costs of shape (rows, K, d). One resource may omit its axis."""
-    r, c = numbers(rewards, "rewards"), numbers(costs, "costs")
+    order = order or labels.Order()
+    r = in_order(rewards, "rewards", order, "row", "arm")
+    c = in_order(costs, "costs", order, "row", "arm", "resource")
     if r.ndim != 2 or 0 in r.shape:
         raise InputError(f"rewards must have shape (rows, arms), with at least one of each, not {r.shape}")
     if c.shape == r.shape:

@@ -9,8 +9,8 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import get_args
 
-from bwk_ref.engine import parallel
 from bwk_ref.errors import InputError
+from bwk_ref.running.workers import parallel_map
 from proofs_check.claim import Claim, Profile
 from proofs_check.falsifier import falsify, falsify_control
 from proofs_check.verdict import Result, Verdict
@@ -80,7 +80,7 @@ def verify(
     pending = [claim for claim in claims if claim.id not in skipped]
 
     check = functools.partial(falsify_control if controls else falsify, seed=seed, profile=profile)
-    for result in parallel.spread(check, pending, workers, len(pending), ordered=False):
+    for result in parallel_map(check, pending, workers, len(pending), ordered=False):
         results[result.id] = (
             expecting_failure(result, expected[result.id]) if result.id in expected else result
         )

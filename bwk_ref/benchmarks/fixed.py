@@ -14,6 +14,7 @@ from bwk_ref.benchmarks.lp import Optimum, nothing
 from bwk_ref.benchmarks.solver import Capacity, Solution, solve
 from bwk_ref.errors import InputError
 from bwk_ref.instances import Adversarial
+from bwk_ref.labels import Order
 from bwk_ref.model import Array
 
 BLOCK = 512
@@ -21,7 +22,7 @@ BLOCK = 512
 
 def fixed_value(instance: Adversarial, mixture: ArrayLike) -> float:
     """V(ξ): the reward of paying c_t·ξ and earning r_t·ξ each round, until the stopping rule trips."""
-    xi = validation.distribution(mixture, "the mixture", instance.problem.n_arms)
+    xi = validation.distribution(mixture, "the mixture", instance.problem.n_arms, Order(instance.arm_names))
     return _replay(instance, xi)[0]
 
 

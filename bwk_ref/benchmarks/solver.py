@@ -2,18 +2,32 @@
 
 from __future__ import annotations
 
-import functools
+import contextlib
 import math
 import threading
+import warnings
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from bwk_ref.errors import SolverError
 from bwk_ref.model import Array
 
-_lock = threading.Lock()  # the cached programs hold their parameters
+BATCH = 256
+"""The arms that join the program at a time. An optimum needs at most d + 1 of them."""
+MAX_STEPS = 200
+TOLERANCE = 1e-10
+HIGHS: dict[str, object] = {
+    "solver": "HIGHS",
+    "primal_feasibility_tolerance": TOLERANCE,
+    "dual_feasibility_tolerance": TOLERANCE,
+    "small_matrix_value": 1e-12,
+    "simplex_scale_strategy": 0,  # the program is scaled already, and tiny costs would mislead it
+}
+FAN = np.exp([0, -1, 1, -1 / 8, 1 / 8, -1 / 64, 1 / 64])[:, None]
+"""Around each trial, tangents are added where the p-th power of the load is this many times as large."""
+_lock = threading.Lock()  # warning filters are global
 
 
 class Solution(NamedTuple):
@@ -32,7 +46,7 @@ class Capacity:
 
     @property
     def gap(self) -> float:
-        """The relative duality gap accepted: a hundred times the tolerance that each solver is given."""
+        """The relative duality gap accepted: a hundred times the tolerance of the solvers."""
         return 1e-8 if self.norm == math.inf else 1e-6
 
     def worth(self, prices: Array) -> float:
@@ -58,60 +72,81 @@ def _norm(vector: Array, p: float) -> float:
     return top * float(np.linalg.norm(vector / top, p)) if top > 0 else 0.0
 
 
-@functools.lru_cache(maxsize=32)
-def _program(arms: int, d: int, norm: float) -> Any:
-    import cvxpy as cp
-
-    z, load = cp.Variable(arms, nonneg=True, name="z"), cp.Variable(d, nonneg=True)
-    gain, cap = cp.Parameter(arms, name="gain"), cp.Parameter(arms, name="cap")
-    use, held = cp.Parameter((d, arms), name="use"), cp.Parameter(d, name="held")
-    if norm == math.inf:
-        limits = [use @ z <= 1]
-    else:  # cvxpy's pnorm would round p to a fraction
-        powers = cp.Variable(d)
-        cone = load <= powers if norm == 1 else cp.PowCone3D(powers, np.ones(d), load, 1 / norm)
-        limits = [use @ z + held <= load, cone, cp.sum(powers) <= 1]
-    return cp.Problem(cp.Maximize(gain @ z), [*limits, cap @ z <= 1])
-
-
 def solve(rewards: Array, costs: Array, capacity: Capacity) -> Solution:
     """max rewards · x over the distributions x whose spend x @ costs fits. The last arm is null.
 
-    Solvers' tolerances are absolute, so each arm is first scaled by the most of it that fits. The answer is
-    made feasible and then checked against the bound that its own prices give.
+    Each step solves a program over some of the arms. Its answer, made feasible, bounds the optimum from
+    below, and its prices bound it from above. Until the two meet, the arms that are best at those prices
+    join. An ℓ_p budget is a cone in the first step, which usually suffices, and then its tangents at the
+    answers so far, since the simplex method is accurate where the conic solver stalls.
+    """
+    r, c, d, p = rewards[:-1], costs[:-1], costs.shape[1], capacity.norm
+    room = np.maximum(capacity.budget - capacity.reserve, 0)
+    # The solver's tolerances are absolute, so each arm is scaled by the most of it that fits.
+    cap = np.divide(room, c, out=np.ones_like(c), where=c > room).min(axis=1)
+    top, unit = float((r * cap).max()), np.where(room > 0, room, 1.0)
+    arms, tangents = np.sort(np.argsort(-r * cap)[:BATCH]), np.full((1, d), 1 / d)
+    best, bound = Solution(np.append(np.zeros(len(r)), 1.0), np.zeros(d), 0.0), math.inf
+    for step in range(MAX_STEPS):
+        conic = step == 0 and p < math.inf
+        x, prices = np.zeros(len(r)), np.zeros(d)
+        if top > 0:
+            use = c[arms] * cap[arms, None] / unit
+            z, duals = _program(
+                r[arms] * cap[arms] / top, use, cap[arms], capacity, None if conic else tangents
+            )
+            x[arms], prices = z * cap[arms], duals * top / unit
+        for j in np.flatnonzero(room == 0):  # a resource with no room prices every arm that uses it out
+            prices[j] = np.max(r[c[:, j] > 0] / c[c[:, j] > 0, j], initial=0.0)
+        x /= max(x.sum(), 1.0)
+        spend, profit = x @ c, r - c @ prices
+        x *= capacity.fraction(spend)
+        if r @ x > best.value:
+            best = Solution(np.append(x, max(1 - x.sum(), 0.0)), best.prices, float(r @ x))
+        if (trial := float(profit.max(initial=0)) + capacity.worth(prices)) < bound:
+            best, bound = best._replace(prices=prices), trial
+        accepted = capacity.gap * max(best.value, float(r.max()))
+        if bound - best.value <= capacity.gap * best.value / (1 if conic else 100):
+            break
+        joining = np.argsort(-profit)[:BATCH]
+        joining = joining[profit[joining] > profit[arms].max(initial=0)]
+        load = np.maximum(spend + capacity.reserve, 0)
+        if p < math.inf and (size := _norm(load, p)) > capacity.budget * (1 + 10 * TOLERANCE):
+            tangents = np.vstack([tangents, np.minimum((load / size) ** p * FAN, 1)])
+        elif not (conic or len(joining)):
+            break
+        arms = np.union1d(arms, joining)
+    if not bound - best.value <= accepted:
+        raise SolverError(f"the solver's mixture earns {best.value!r}, but its prices bound only {bound!r}")
+    return best
+
+
+def _program(
+    gain: Array, use: Array, cap: Array, capacity: Capacity, tangents: Array | None
+) -> tuple[Array, Array]:
+    """The best z ≥ 0 with cap · z ≤ 1, and the prices; zeros if the solver fails.
+
+    z @ use is the share taken of each resource's room.
     """
     import cvxpy as cp
 
-    r, c, d = rewards[:-1], costs[:-1], costs.shape[1]
-    room = np.maximum(capacity.budget - capacity.reserve, 0)
-    cap = np.divide(room, c, out=np.ones_like(c), where=c > room).min(axis=1)
-    x, prices, top = np.zeros(len(r)), np.zeros(d), float((r * cap).max())
-    if top > 0:
-        linear = capacity.norm == math.inf
-        row = np.where(room > 0, room, 1.0) if linear else np.full(d, capacity.budget)
-        values = {"gain": r * cap / top, "cap": cap, "use": (c * cap[:, None] / row).T}
-        values["held"] = capacity.reserve / row
-        tolerances = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
-        options = {"solver": cp.HIGHS, "small_matrix_value": 1e-12, **tolerances}
-        with _lock:
-            program = _program(len(r), d, capacity.norm)
-            for name, parameter in program.param_dict.items():
-                parameter.value = values[name]
-            try:
-                program.solve(warm_start=False, **(options if linear else {"solver": cp.CLARABEL}))
-            except cp.SolverError as error:
-                raise SolverError(str(error)) from error
-            if program.status not in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE):
-                raise SolverError(f"the solver ended with the status {program.status}")
-            x = np.maximum(program.var_dict["z"].value, 0) * cap
-            prices = np.maximum(program.constraints[0].dual_value, 0) * top / row
-        x /= max(x.sum(), 1.0)
-        x *= capacity.fraction(x @ c)
-    for j in np.flatnonzero(room == 0):  # a resource with no room prices every arm that uses it out
-        prices[j] = np.max(r[c[:, j] > 0] / c[c[:, j] > 0, j], initial=0.0)
-
-    value = float(r @ x)
-    bound = float((rewards - costs @ prices).max()) + capacity.worth(prices)
-    if not bound - value <= capacity.gap * max(value, float(r.max())):
-        raise SolverError(f"the solver's mixture earns {value!r}, but its prices bound only {bound!r}")
-    return Solution(np.append(x, max(1 - x.sum(), 0.0)), prices, value)
+    p, d, held = capacity.norm, use.shape[1], capacity.reserve / capacity.budget
+    z, load, power = cp.Variable(len(gain), nonneg=True), cp.Variable(d, nonneg=True), cp.Variable(d)
+    options, scale = HIGHS, np.ones(d)
+    if p == math.inf:
+        limits = [use.T @ z <= 1]
+    elif tangents is None:  # cvxpy's pnorm would round p to a fraction
+        options, scale = {"solver": cp.CLARABEL}, 1 - held
+        cone = load <= power if p == 1 else cp.PowCone3D(power, np.ones(d), load, 1 / p)
+        limits = [(use * scale).T @ z + held <= load, cone, cp.sum(power) <= 1]
+    else:  # Σ_j (load_j (1 − held_j) + held_j)^p ≤ 1, where each term over p lies above its tangents
+        j = np.tile(np.arange(d), len(tangents))
+        slope, height = tangents.ravel() ** (1 - 1 / p), tangents.ravel() * (1 - 1 / p)
+        above = cp.multiply(slope * (1 - held[j]), load[j]) - power[j] <= height - slope * held[j]
+        limits = [use.T @ z <= load, load <= 1, above, power >= 0, cp.sum(power) <= 1 / p]
+    program = cp.Problem(cp.Maximize(gain @ z), [*limits, cap @ z <= 1])
+    with _lock, contextlib.suppress(cp.SolverError), warnings.catch_warnings(action="ignore"):
+        program.solve(**options)  # the answer is checked, whatever the solver thinks of it
+    if z.value is None or limits[0].dual_value is None:
+        return np.zeros(len(gain)), np.zeros(d)
+    return np.maximum(z.value, 0), np.maximum(limits[0].dual_value, 0) * scale

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bwk_ref import validation
-from bwk_ref.instances.base import Chunk, Instance, Options
+from bwk_ref.instances.base import Chunk, Instance, Options, order_of
 
 
 class Adversarial(Instance):
@@ -25,8 +25,8 @@ class Adversarial(Instance):
     def __init__(
         self, rewards: ArrayLike, costs: ArrayLike, budget: ArrayLike, **options: Unpack[Options]
     ) -> None:
-        r, c = validation.table(rewards, costs)
-        super().__init__(r.shape[1], c.shape[2], len(r), budget, options)
+        r, c = validation.table(rewards, costs, order := order_of(options))
+        super().__init__(r.shape[1], c.shape[2], len(r), budget, options, order)
         self.rewards, self.costs = self._in_model_units(r, c)
 
     def chunks(self, rng: np.random.Generator) -> Iterator[Chunk]:

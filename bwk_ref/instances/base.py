@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from bwk_ref import validation
 from bwk_ref.account import ROUND_OFF
 from bwk_ref.errors import InputError
+from bwk_ref.labels import Order
 from bwk_ref.model import Array, Indices, Problem, Stop
 
 CHUNK_CELLS = 2**17
@@ -40,6 +41,11 @@ class Options(TypedDict, total=False):
     resource_names: Sequence[str]
 
 
+def order_of(options: Options) -> Order:
+    """The order in which an instance with these options keeps labelled outcomes."""
+    return Order(options.get("arm_names"), options.get("resource_names"), rename=True)
+
+
 class Chunk(NamedTuple):
     """Consecutive rounds. The t-th has the outcomes rewards[rows[t]] and costs[rows[t]], in model units."""
 
@@ -56,7 +62,9 @@ class Instance(ABC):
     arm_names, resource_names: the null arm included.
     """
 
-    def __init__(self, arms: int, d: int, horizon: int, budget: ArrayLike, options: Options) -> None:
+    def __init__(
+        self, arms: int, d: int, horizon: int, budget: ArrayLike, options: Options, order: Order | None = None
+    ) -> None:
         if unknown := options.keys() - Options.__annotations__.keys():
             raise InputError(f"unknown option {min(unknown)!r}; known: {', '.join(Options.__annotations__)}")
         stop, norm = options.get("stop", "strict"), options.get("norm", math.inf)
@@ -66,10 +74,12 @@ class Instance(ABC):
         self.max_reward = options.get("max_reward", 1.0)
         validation.between(self.max_reward, "max_reward")
         self.horizon = validation.count(horizon, "horizon")
-        self.budget = validation.per_resource(budget, "budget", d, zero=True)
-        self.max_cost = validation.per_resource(options.get("max_cost", 1.0), "max_cost", d, zero=False)
-        self.arm_names = (*_names(options.get("arm_names"), "arm", arms), "null")
-        self.resource_names = _names(options.get("resource_names"), "resource", d)
+        order = order or order_of(options)
+        order.renaming.clear()
+        self.budget = validation.per_resource(budget, "budget", d, True, order)
+        self.max_cost = validation.per_resource(options.get("max_cost", 1.0), "max_cost", d, False, order)
+        self.arm_names = (*_names(options.get("arm_names", order.names("arm")), "arm", arms), "null")
+        self.resource_names = _names(options.get("resource_names", order.names("resource")), "resource", d)
         self.options = options
 
         own = self.budget / self.max_cost  # B_j

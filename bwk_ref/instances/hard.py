@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from bwk_ref import validation
 from bwk_ref.instances.adversarial import Adversarial
-from bwk_ref.instances.base import Options
+from bwk_ref.instances.base import Options, order_of
 
 
 def phases(
@@ -21,7 +21,7 @@ def phases(
     **options: Unpack[Options],
 ) -> Adversarial:
     """Phase k repeats the outcomes rewards[k] and costs[k] for lengths[k] rounds."""
-    r, c = validation.table(rewards, costs)
+    r, c = validation.table(rewards, costs, order_of(options))
     validation.between(min(lengths), "the length of every phase", closed=True)
     return Adversarial(np.repeat(r, lengths, axis=0), np.repeat(c, lengths, axis=0), budget, **options)
 

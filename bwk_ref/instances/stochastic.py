@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from bwk_ref import validation
 from bwk_ref.errors import InputError
 from bwk_ref.instances.adversarial import Adversarial
-from bwk_ref.instances.base import Chunk, Instance, Options
+from bwk_ref.instances.base import Chunk, Instance, Options, order_of
 from bwk_ref.model import Array
 from bwk_ref.seeds import RngLike, Seed
 
@@ -35,12 +35,12 @@ class Stochastic(Instance):
         weights: ArrayLike | None = None,
         **options: Unpack[Options],
     ) -> None:
-        r, c = validation.table(rewards, costs)
-        super().__init__(r.shape[1], c.shape[2], horizon, budget, options)
+        r, c = validation.table(rewards, costs, order := order_of(options))
+        super().__init__(r.shape[1], c.shape[2], horizon, budget, options, order)
         self._rewards, self._costs = self._in_model_units(r, c)
         self._weights = None
         if weights is not None:
-            w = validation.numbers(weights, "weights")
+            w = validation.in_order(weights, "weights", order, "row")
             if w.shape != (len(r),) or not (w.min() >= 0 and 0 < w.sum() < np.inf):
                 raise InputError(f"weights must be {len(r)} finite numbers, none negative and not all 0")
             self._weights = w / w.sum()
@@ -92,7 +92,7 @@ class Bernoulli(Stochastic):
         r, c = validation.numbers(rewards, "rewards"), validation.numbers(costs, "costs")
         if r.ndim != 1 or c.shape[:1] != r.shape or c.ndim > 2:
             raise InputError(f"the means must have shapes (K,) and (K, d), not {r.shape} and {c.shape}")
-        super().__init__(r[None], c[None], budget, horizon, None, **options)
+        super().__init__([rewards], [costs], budget, horizon, None, **options)
 
     def chunks(self, rng: np.random.Generator) -> Iterator[Chunk]:
         largest = np.full(self._costs.shape[1:], self.problem.max_cost)
@@ -128,7 +128,8 @@ class Sampled(Stochastic):
         **options: Unpack[Options],
     ) -> None:
         self._sampler, self._means_known = sampler, means is not None
-        first, again = (validation.table(*sampler(np.random.default_rng(0), 16)) for _ in range(2))
+        self._order = order = order_of(options)
+        first, again = (validation.table(*sampler(np.random.default_rng(0), 16), order) for _ in range(2))
         if not all(np.array_equal(a, b, equal_nan=True) for a, b in zip(first, again, strict=True)):
             raise InputError(
                 "the sampler gave two results for one seed. It must draw from the rng that it is given, "
@@ -137,7 +138,11 @@ class Sampled(Stochastic):
         if means is None:
             rewards, costs = first  # only for the shapes
         else:
-            rewards, costs = (validation.numbers(mean, "means")[None] for mean in means)
+            rewards, costs = validation.table([means[0]], [means[1]], order)
+        if names := order.names("arm"):
+            options.setdefault("arm_names", names)
+        if names := order.names("resource"):
+            options.setdefault("resource_names", names)
         super().__init__(rewards, costs, budget, horizon, None, **options)
 
     def means(self) -> tuple[Array, Array]:
@@ -150,7 +155,7 @@ class Sampled(Stochastic):
 
     def chunks(self, rng: np.random.Generator) -> Iterator[Chunk]:
         for start, end in self._spans():
-            rewards, costs = validation.table(*self._sampler(rng, end - start))
+            rewards, costs = validation.table(*self._sampler(rng, end - start), self._order.for_other_rows())
             if costs.shape != (shape := (end - start, self.problem.n_arms - 1, self.problem.n_resources)):
                 raise InputError(f"the sampler returned costs of shape {costs.shape}, not {shape}")
             yield Chunk(*self._in_model_units(rewards, costs), np.arange(end - start))

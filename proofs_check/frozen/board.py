@@ -14,8 +14,8 @@ import numpy as np
 
 import bwk_ref as bwk
 from bwk_ref import contract, display, validation
-from bwk_ref.engine.parallel import spread
 from bwk_ref.model import Array
+from bwk_ref.running.workers import parallel_map
 from bwk_ref.runs import check_arguments
 from proofs_check.frozen import views
 from proofs_check.frozen.instances import SUITE, select
@@ -149,7 +149,7 @@ def scoreboard(
     jobs = [_Job(name, policy, {id: best}) for name, policy in own.items() for id, best in benchmarks.items()]
     jobs += [_Job(name, None, benchmarks) for name in built_in]
     useful = min(len(jobs), len(ids) * replicas * (len(own) + len(built_in)) // RUNS_A_WORKER)
-    results = list(spread(functools.partial(_play, replicas, seed), jobs, workers, useful))
+    results = list(parallel_map(functools.partial(_play, replicas, seed), jobs, workers, useful))
 
     chosen = {"algorithms": (built_in, len(bwk.ALGORITHMS)), "instances": (ids, len(SUITE))}
     keywords = [f"{key}={found}" for key, (found, every) in chosen.items() if len(found) < every]

@@ -11,8 +11,8 @@ import numpy as np
 
 import bwk_ref as bwk
 from bwk_ref.algorithms.skipping import Skip
-from bwk_ref.engine.parallel import spread
 from bwk_ref.model import Array
+from bwk_ref.running.workers import parallel_map
 from proofs_check.report.intervals import Mean
 from proofs_check.reproduction.published import DELTA, MU, SIGMAS, Feedback
 from proofs_check.reproduction.rules import PredictionOnly
@@ -86,7 +86,9 @@ def _draw(settings: Sequence[Setting], seed: int, k: int) -> tuple[tuple[float, 
 def measure(settings: Iterable[Setting], runs: int, seed: int) -> Measurements:
     """In threads by default: compiled runs release the GIL, and share their code."""
     distinct = list(dict.fromkeys(settings))
-    draws = list(spread(functools.partial(_draw, distinct, seed), range(runs), None, runs, prefer="threads"))
+    draws = list(
+        parallel_map(functools.partial(_draw, distinct, seed), range(runs), None, runs, prefer="threads")
+    )
     optima, totals = np.array([draw[0] for draw in draws]), np.array([draw[1] for draw in draws])
     rewards, spent = (dict(zip(distinct, table, strict=True)) for table in totals.T)
     return Measurements(optima[:, 0], optima[:, 1], rewards, spent)

@@ -10,8 +10,8 @@ import numpy as np
 
 import bwk_ref as bwk
 from bwk_ref.algorithms.skipping import consistency, robustness
-from bwk_ref.engine.parallel import spread
 from bwk_ref.model import Array
+from bwk_ref.running.workers import parallel_map
 from proofs_check.report.figures import frontier_figure
 from proofs_check.report.intervals import Mean
 from proofs_check.report.model import Block, Cell, Figure, Heading, Number, Series, Table, Text
@@ -28,7 +28,9 @@ ALGORITHMS: dict[str, Callable[..., bwk.PolicyFactory]] = {
 def measure(horizon: int, seed: int) -> Array:
     """Shares of OPT_FD, by sequence (the prediction right, then wrong), algorithm, π and replica."""
     jobs = [(last, name) for last in (1, 2) for name in ALGORITHMS]
-    shares = list(spread(functools.partial(_shares, horizon, seed), jobs, None, len(jobs), prefer="threads"))
+    shares = list(
+        parallel_map(functools.partial(_shares, horizon, seed), jobs, None, len(jobs), prefer="threads")
+    )
     return np.reshape(shares, (2, len(ALGORITHMS), len(TRUSTS), REPLICAS))
 
 
