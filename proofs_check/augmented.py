@@ -12,7 +12,7 @@ import numpy as np
 import bwk_ref as bwk
 from bwk_ref import contract
 from bwk_ref.algorithms.augmented import PREDICTION, SKIP, WORST_CASE
-from bwk_ref.algorithms.skipping import Plan, Variant, deviation
+from bwk_ref.algorithms.skipping import Plan, Variant
 from bwk_ref.engine.state import state
 from bwk_ref.model import Action, Array, Indices
 from proofs_check import certificate
@@ -34,6 +34,20 @@ def configure(variant: Variant, prediction: Any, pi: float, **options: Any) -> A
     if variant == "bandit":
         return bwk.AugmentedBandit(prediction, pi, **options)
     return bwk.AugmentedFull(prediction, pi, budgets=variant, **options)
+
+
+def deviation(mean: Any, delta: Any, m: Any = math) -> Any:
+    """φ. It and the next two are the judge's own: `theorem-3.1.formulas` compares the library's."""
+    log = -m.log(delta)
+    return m.sqrt(2 * mean * log) + 2 * log / 3
+
+
+def consistency(pi: Any, rho: Any) -> Any:
+    return pi + (1 - pi) * rho
+
+
+def robustness(pi: Any, rho: Any) -> Any:
+    return (1 - pi) * rho
 
 
 def at_least(mean: Any, delta: Any, m: Any = math) -> Any:

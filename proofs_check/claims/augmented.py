@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 import bwk_ref as bwk
 from bwk_ref.algorithms import skipping
-from bwk_ref.algorithms.skipping import Variant, deviation
+from bwk_ref.algorithms.skipping import Variant
 from proofs_check import augmented, certificate, generators, stats
-from proofs_check.augmented import DELTA, LEARNERS, VARIANTS, configure
+from proofs_check.augmented import DELTA, LEARNERS, VARIANTS, configure, deviation
 from proofs_check.claim import Claim, Inequality, halve, round_off
 from proofs_check.report.model import Figure
 from proofs_check.taps import LearnerTap
@@ -108,7 +108,7 @@ def closed_form(
         np.einsum("ti->i", instance.rewards).max(),
     )
     floor = augmented.floor(variant, configure(variant, xi, pi).plan(problem), V, U, problem)
-    target = pi * V + skipping.robustness(pi, problem.rho) * U
+    target = pi * V + augmented.robustness(pi, problem.rho) * U
     earned = bwk.run(build(variant, xi, pi, budget=problem.budget), instance, rng).reward
     label = {"best": "consistency", "null": "robustness"}.get(case["prediction"], "between")
     return Inequality(target - earned, target - floor, label, delta=4 * DELTA, vacuous=floor <= 0)

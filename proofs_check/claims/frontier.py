@@ -9,10 +9,19 @@ from typing import Any
 import numpy as np
 
 import bwk_ref as bwk
-from bwk_ref.algorithms.skipping import Plan, consistency, deviation, published_mu, robustness, safe_mean
+from bwk_ref.algorithms import skipping
+from bwk_ref.algorithms.skipping import Plan, published_mu, safe_mean
 from proofs_check import augmented, exact
+from proofs_check.augmented import consistency, deviation, robustness
 from proofs_check.claim import Claim, Inequality, round_off
 from proofs_check.symbolic import at_most, fraction, identity, non_negative, positive, sympy
+
+
+def formulas(robust: Callable[[Any, Any], Any], rng: np.random.Generator) -> Iterator[Inequality]:
+    sp, (pi, rho, v, a) = sympy(), positive("pi rho v a")
+    yield identity(skipping.consistency(pi, rho), consistency(pi, rho), "consistency")
+    yield identity(robust(pi, rho), robustness(pi, rho), "robustness")
+    yield identity(skipping.deviation(v, sp.exp(-a), sp), deviation(v, sp.exp(-a), sp), "φ")
 
 
 def ratios(robust: Callable[[Any, Any], Any], rng: np.random.Generator) -> Iterator[Inequality]:
@@ -113,6 +122,15 @@ def _black_box(pi: Any, rho: Any) -> Any:
 
 
 CLAIMS = [
+    Claim(
+        "theorem-3.1.formulas",
+        "The library's consistency, robustness and φ equal those written separately for the checks. The "
+        "control has the robustness (1 − π)²ρ.",
+        formulas,
+        subject=skipping.robustness,
+        control=_black_box,
+        evidence="symbolic",
+    ),
     Claim(
         "theorem-3.1.ratios",
         "For all π and ρ, the ratios are 1/(π + (1 − π)ρ) and 1/((1 − π)ρ), with their end points and "

@@ -48,7 +48,7 @@ def _exceeds(trials: int, p: float, most: float) -> float:
 def small_trust(skip: skipping.Skip, rng: np.random.Generator) -> Iterator[Inequality]:
     sp, (T, pi, rho, a) = sympy(), positive("T pi rho a")
     mu, mean = skipping.published_mu(1, T, rho, sp.exp(-a), sp), pi * rho * T
-    margin = sp.limit((mean / (1 - mu) - mean) / skipping.deviation(mean, sp.exp(-a), sp), T, sp.oo)
+    margin = sp.limit((mean / (1 - mu) - mean) / augmented.deviation(mean, sp.exp(-a), sp), T, sp.oo)
     yield identity(margin, 2 * sp.sqrt(pi / rho), "the share's margin tends to 2√(π/ρ) of the one needed")
     for horizon in (10**4, 10**6, 10**8):
         plan = skipping.plan(bwk.Problem(2, 1, horizon, horizon / 2), 0.01, 0.05, skip, "bandit")
