@@ -13,9 +13,9 @@ if TYPE_CHECKING:
     from proofs_check.claim import round_off as round_off
     from proofs_check.frozen.board import Scoreboard as Scoreboard
     from proofs_check.frozen.board import scoreboard as scoreboard
-    from proofs_check.oracle.doors import check as check
-    from proofs_check.oracle.doors import compare as compare
-    from proofs_check.oracle.doors import parametrize as parametrize
+    from proofs_check.oracle.entry_points import check as check
+    from proofs_check.oracle.entry_points import compare as compare
+    from proofs_check.oracle.entry_points import parametrize as parametrize
     from proofs_check.suite import verify as verify
     from proofs_check.verdict import Result as Result
     from proofs_check.verdict import Verdict as Verdict
@@ -25,9 +25,9 @@ _HOME = {
     "Inequality": "claim",
     "halve": "claim",
     "round_off": "claim",
-    "check": "oracle.doors",
-    "compare": "oracle.doors",
-    "parametrize": "oracle.doors",
+    "check": "oracle.entry_points",
+    "compare": "oracle.entry_points",
+    "parametrize": "oracle.entry_points",
     "Scoreboard": "frozen.board",
     "scoreboard": "frozen.board",
     "verify": "suite",

@@ -5,14 +5,14 @@ from __future__ import annotations
 import hashlib
 import os
 import re
-import shlex
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
 from bwk_ref import InputError, __version__
-from proofs_check import falsifier, files
+from proofs_check import containment, falsifier, files
 from proofs_check.claim import Claim
+from proofs_check.report.terminal import command_line
 from proofs_check.verdict import Result, Verdict
 
 
@@ -29,7 +29,7 @@ def save(verdict: Verdict, folder: str | os.PathLike[str], command: Sequence[str
             files.write_json(path, {**about, "statement": result.statement, **asdict(result.counterexample)})
         except InputError as error:  # the verdict matters more than the file
             return replace(result, detail=f"{result.detail} ({error})".strip())
-        return replace(result, file=str(path), replay=shlex.join([*command, "--replay", str(path)]))
+        return replace(result, file=str(path), replay=command_line([*command, "--replay", str(path)]))
 
     return replace(verdict, results=tuple(map(saved, verdict.results)))
 
@@ -39,11 +39,15 @@ def replay(path: str | os.PathLike[str], claims: Sequence[Claim]) -> Verdict:
     data = files.read_json(path)
     if not (isinstance(data.get("case"), dict) and isinstance(data.get("seed"), int) and "claim" in data):
         raise InputError(f"{path} is not a counterexample: it needs a claim, a case and a seed")
-    for claim in claims:
-        if claim.id == data["claim"]:
-            try:
-                result = falsifier.replay(claim, data["case"], data["seed"])
-            except (LookupError, TypeError, ValueError) as error:
-                raise InputError(f"the case in {path} does not fit {claim.id}: {error!r}") from error
-            return Verdict((result,), data["seed"], "replay")
+
+    def again(claim: Claim) -> Result:
+        try:
+            return falsifier.replay(claim, data["case"], data["seed"])
+        except (LookupError, TypeError, ValueError) as error:
+            return Result.of(claim, "skipped", detail=repr(error))
+
+    for result in containment.in_child(again, [claim for claim in claims if claim.id == data["claim"]]):
+        if result.outcome == "skipped":
+            raise InputError(f"the case in {path} does not fit {result.id}: {result.detail}")
+        return Verdict((result,), data["seed"], "replay")
     raise InputError(f"{path} refutes {data['claim']!r}, which is not among the claims of this command")

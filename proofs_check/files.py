@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import secrets
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -15,22 +17,77 @@ FORMAT = 1
 """Of every JSON file that we write: results and counterexamples."""
 
 
-def write(path: str | os.PathLike[str], content: str | bytes) -> None:
-    data, target = content.encode() if isinstance(content, str) else content, Path(path)
+def descriptor(path: str | os.PathLike[str]) -> int | None:
+    """The open stream that `path` is: /dev/stdout, /dev/fd/N, a link to one, or where our output goes."""
+    link = Path(path)
+    with contextlib.suppress(OSError, ValueError):
+        for _ in range(40):  # the system's limit on links
+            if os.path.realpath(link.parent) == os.path.realpath("/dev/fd"):
+                return int(link.name)
+            link = link.parent / link.readlink()
+    with contextlib.suppress(OSError):
+        return next((n for n in (1, 2) if os.path.samestat(os.stat(path), os.fstat(n))), None)
+    return None
+
+
+def check_writable(path: str | os.PathLike[str]) -> None:
+    """Refuses a path that `write` could not write, and creates nothing."""
     try:
-        if target.exists() and not target.is_file():  # such as /dev/stdout
-            target.write_bytes(data)
+        if (stream := descriptor(path)) is not None:
+            os.write(stream, b"")
             return
-        target = target.resolve()
+        target = Path(os.path.realpath(path))
+        nearest = next(place for place in (target, *target.parents) if place.exists())
+    except BrokenPipeError:
+        return
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from error
+    if nearest != target and not nearest.is_dir():
+        raise InputError(f"cannot write {path}: {nearest} is not a folder")
+    if not os.access(nearest, os.W_OK):
+        raise InputError(f"cannot write {path}: {nearest} is read-only")
+
+
+def write(path: str | os.PathLike[str], content: str | bytes) -> None:
+    """A stream is added to. A file is replaced, and keeps its mode and its links."""
+    data, target = content.encode() if isinstance(content, str) else content, Path(os.path.realpath(path))
+    check_writable(path)
+    try:
+        if (stream := descriptor(path)) is not None or (target.exists() and not target.is_file()):
+            with (
+                contextlib.suppress(BrokenPipeError),
+                open(path if stream is None else os.dup(stream), "wb") as file,
+            ):
+                file.write(data)
+            return
+        if target.exists() and (target.stat().st_nlink > 1 or not os.access(target.parent, os.W_OK)):
+            _overwrite(target, data)
+            return
         target.parent.mkdir(parents=True, exist_ok=True)
         draft = target.with_name(f".{secrets.token_hex(8)}.tmp")
         try:
             draft.write_bytes(data)
+            if target.exists():
+                shutil.copymode(target, draft)
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from error
+
+
+def _overwrite(target: Path, data: bytes) -> None:
+    """In place. The end goes first, so that a full disk is met before anything is overwritten."""
+    size = target.stat().st_size
+    try:
+        with target.open("ab") as file:
+            file.write(data[size:])
+    except OSError:
+        os.truncate(target, size)
+        raise
+    with target.open("r+b") as file:
+        file.write(data)
+        file.truncate()
 
 
 def write_json(path: str | os.PathLike[str], data: dict[str, Any]) -> None:

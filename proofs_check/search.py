@@ -3,23 +3,21 @@
 from __future__ import annotations
 
 import contextlib
+import pkgutil
 import tempfile
-import threading
 from collections.abc import Callable, Iterator
 from unittest import mock
 
 import hypothesis
 from hypothesis import configuration
-from hypothesis.internal.conjecture import providers
-from hypothesis.internal.constants_ast import Constants
 from hypothesis.strategies import SearchStrategy
 
+from bwk_ref.running.workers import process_lock
 from proofs_check.claim import Case
 from proofs_check.verdict import Witness
 
 Failure = tuple[Witness, float]
 MAX_SHRINK_CALLS = 300
-_lock = threading.RLock()  # the patches below are global, and a Dask worker has several threads
 
 
 class _Failed(Exception):
@@ -30,14 +28,18 @@ class _Failed(Exception):
 def _isolated() -> Iterator[None]:
     """Hypothesis draws constants from whatever local modules are imported, and caches in the user's folder.
 
-    The first would make a seed's result depend on the worker, and has no public switch.
+    The first would make a seed's result depend on the worker and on earlier tests, and has no public switch.
+    Where a private name is gone, the search is as sound, but may try other cases.
     """
-    with (
-        _lock,
-        tempfile.TemporaryDirectory() as home,
-        mock.patch.object(configuration, "__hypothesis_home_directory", None),
-        mock.patch.object(providers.HypothesisProvider, "_local_constants", Constants()),
-    ):
+    with process_lock, tempfile.TemporaryDirectory() as home, contextlib.ExitStack() as patches:
+        with contextlib.suppress(ImportError, AttributeError, TypeError):
+            providers = pkgutil.resolve_name("hypothesis.internal.conjecture.providers")
+            none = pkgutil.resolve_name("hypothesis.internal.constants_ast:Constants")()
+            patches.enter_context(mock.patch.object(providers.HypothesisProvider, "_local_constants", none))
+            empty = type(providers.CONSTANTS_CACHE)(1024)
+            patches.enter_context(mock.patch.object(providers, "CONSTANTS_CACHE", empty))
+        before = getattr(configuration, "__hypothesis_home_directory", None)
+        patches.callback(configuration.set_hypothesis_home_dir, before)
         configuration.set_hypothesis_home_dir(home)
         yield
 

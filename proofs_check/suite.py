@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import functools
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import BrokenExecutor
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import get_args
 
 from bwk_ref.errors import InputError
 from bwk_ref.running.workers import parallel_map
+from proofs_check import containment
 from proofs_check.claim import Claim, Profile
 from proofs_check.falsifier import falsify, falsify_control
 from proofs_check.verdict import Result, Verdict
@@ -57,6 +59,7 @@ def verify(
     xfail: Patterns = (),
     workers: int | None = None,
     progress: Callable[[Result, int], None] | None = None,
+    contain: bool = False,
 ) -> Verdict:
     """Check `claims`, by default the project's own. With `controls`, check that each rejects its control.
 
@@ -64,6 +67,7 @@ def verify(
         select, skip, xfail: the claims to run, to leave out, and to expect to fail.
         workers: by default all cores, or what `joblib.parallel_config` has chosen.
         progress: called with each result as it arrives, and the number of claims to run.
+        contain: use a child process even for one worker, so that code which ends its process is reported.
     """
     if claims is None:
         from proofs_check.claims import registry
@@ -80,10 +84,26 @@ def verify(
     pending = [claim for claim in claims if claim.id not in skipped]
 
     check = functools.partial(falsify_control if controls else falsify, seed=seed, profile=profile)
-    for result in parallel_map(check, pending, workers, len(pending), ordered=False):
+    for result in _results(check, pending, workers, contain):
         results[result.id] = (
             expecting_failure(result, expected[result.id]) if result.id in expected else result
         )
         if progress:
             progress(results[result.id], len(pending))
     return Verdict(tuple(results[claim.id] for claim in claims), seed, profile)
+
+
+def _results(
+    check: containment.Check, claims: list[Claim], workers: int | None, contain: bool
+) -> Iterator[Result]:
+    """A pool does not say which claim ended a worker, so the claims that are left then go one by one."""
+    left, in_child = {claim.id: claim for claim in claims}, functools.partial(containment.in_child, check)
+    task, here = functools.partial(containment.alone, check), in_child if contain else None
+    try:
+        for result in parallel_map(task, claims, workers, len(claims), ordered=False, here=here):
+            del left[result.id]
+            yield result
+    except Exception as error:
+        if not isinstance(error, BrokenExecutor) and type(error).__name__ != "KilledWorker":  # Dask's
+            raise
+        yield from in_child(list(left.values()))

@@ -1,16 +1,17 @@
-"""Loads a user's Python file so that its classes also reach workers that cannot see the file."""
+"""Loads a user's Python file as a module that no other can clash with."""
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import importlib.util
 import sys
 import traceback
+import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 from typing import Any
-
-import cloudpickle
 
 from bwk_ref.errors import InputError
 
@@ -23,30 +24,39 @@ def load_module(path: str) -> ModuleType:
     name = f"bwk_user_{hashlib.sha256(bytes(file)).hexdigest()[:12]}"
     module = ModuleType(name)
     module.__file__ = str(file)
-    if str(file.parent) not in sys.path:
-        sys.path.append(str(file.parent))
-    before, sys.modules[name] = set(sys.modules), module
+    sys.modules[name] = module
     try:
-        exec(
-            compile(importlib.util.decode_source(file.read_bytes()), file, "exec", dont_inherit=True),
-            vars(module),
-        )
+        with _neighbours_first(file, name), warnings.catch_warnings(action="ignore"):
+            source = importlib.util.decode_source(file.read_bytes())
+            exec(compile(source, file, "exec", dont_inherit=True), vars(module))
     except (Exception, SystemExit) as error:
         lines = [
             frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(file)
         ]
         where = f"{path}, line {lines[-1]}" if lines else path
         raise InputError(f"{where}: {type(error).__name__}: {error}") from error
-    for loaded in set(sys.modules) - before:
-        source = Path(getattr(sys.modules[loaded], "__file__", None) or "/")
-        top = file.parent / loaded.partition(".")[0]
-        if source == top.with_suffix(".py") or (source.is_relative_to(top) and top.name not in _OURS):
-            cloudpickle.register_pickle_by_value(sys.modules[loaded])
-    cloudpickle.register_pickle_by_value(module)
     return module
 
 
-_OURS = ("bwk_ref", "proofs_check")
+@contextlib.contextmanager
+def _neighbours_first(file: Path, prefix: str) -> Iterator[None]:
+    """Afterwards the folder goes last, and a neighbour that hid a standard module gives its name back."""
+    folder = str(file.parent)
+    hiding = {other.stem for other in file.parent.glob("*.py") if other != file} & sys.stdlib_module_names
+    hidden = {name: sys.modules.pop(name) for name in hiding if name in sys.modules}
+    sys.path.insert(0, folder)
+    try:
+        yield
+    finally:
+        with contextlib.suppress(ValueError):
+            sys.path.remove(folder)
+        if folder not in sys.path:
+            sys.path.append(folder)
+        for name in hiding & sys.modules.keys():
+            if getattr(sys.modules[name], "__file__", None) == str(file.with_name(f"{name}.py")):
+                neighbour = sys.modules[f"{prefix}_{name}"] = sys.modules.pop(name)
+                neighbour.__name__, neighbour.__spec__ = f"{prefix}_{name}", None
+        sys.modules.update(hidden)
 
 
 def load_object(reference: str) -> Any:

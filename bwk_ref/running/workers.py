@@ -17,6 +17,8 @@ from bwk_ref import validation
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 _registry = threading.RLock()  # cloudpickle has one list of the modules to pickle by value
+process_lock = threading.RLock()
+"""Held while a parcel is opened, which imports modules. Who holds it meets none that is half imported."""
 
 
 def n_jobs(workers: int | None, useful: int) -> int:
@@ -39,10 +41,12 @@ def parallel_map(
     *,
     prefer: str | None = None,
     ordered: bool = True,
+    here: Callable[[list[_Item]], Iterable[_Result]] | None = None,
 ) -> Iterator[_Result]:
     """`function` of each item, in order or as they finish. `workers` and `useful` are as for `n_jobs`.
 
     What cannot be copied to another process, such as a class that holds a lock, runs in this one.
+    So does the work of a single worker. `here(items)` may take that over.
     """
     import joblib
 
@@ -57,7 +61,7 @@ def parallel_map(
         except Exception:  # pickling runs users' code, and locks and files refuse each in their own way
             jobs = 1
     if jobs == 1:
-        yield from map(function, items)
+        yield from here(items) if here else map(function, items)
         return
     returns = "generator" if ordered else "generator_unordered"
     returns = returns if backend.supports_return_generator else "list"
@@ -89,19 +93,22 @@ class Parcel:
                     cloudpickle.unregister_pickle_by_value(module)
 
     def open(self) -> Any:
-        return pickle.loads(self.content)
+        with process_lock, warnings.catch_warnings(action="ignore"):
+            return pickle.loads(self.content)
 
     def call(self, item: Parcel) -> Any:
         return self.open()(item.open())
 
 
 def _own_modules() -> set[str]:
-    """The modules loaded from source files that no installer put there, other than ours."""
+    """The modules loaded from files by hand, or from source that no installer put there, other than ours."""
     modules = {name: getattr(module, "__dict__", {}) for name, module in list(sys.modules.items())}
     return {
         name
         for name, space in modules.items()
-        if space.get("__name__") == name and _is_own(name.partition(".")[0], str(space.get("__file__")))
+        if space.get("__name__") == name
+        and (file := space.get("__file__"))
+        and (space.get("__spec__") is None or _is_own(name.partition(".")[0], str(file)))
     }
 
 

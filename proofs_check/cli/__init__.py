@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import importlib
 import io
 import os
-import shlex
 import sys
 import traceback
 from collections.abc import Sequence
+
+from proofs_check.cli import process
 
 COMMANDS = {
     "verify": "check the theorems, or the claims in your own file",
@@ -28,14 +30,22 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    with (
+        contextlib.redirect_stdout(process.Output(sys.stdout)),
+        contextlib.redirect_stderr(process.Output(sys.stderr)),
+    ):
+        users_code = words[:1] in (["check"], ["verify"]) or any(".py" in word for word in words)
+        if argv is None and users_code and hasattr(os, "fork"):
+            return process.supervised(lambda: _status(words))
+        return _status(words)
+
+
+def _status(words: list[str]) -> int:
     try:
         return _dispatch(words)
     except KeyboardInterrupt:
         print("bwk-ref: interrupted", file=sys.stderr)
         return INTERRUPTED
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 3
     except Exception as error:
         from bwk_ref import InputError, PolicyError
         from proofs_check.report.terminal import printable
@@ -63,9 +73,13 @@ def _dispatch(words: list[str]) -> int:
     if args.subcommand is None:
         parser.error(f"choose a command: {', '.join(COMMANDS)}")
     from proofs_check.cli import options
+    from proofs_check.report.terminal import command_line
 
-    args.command_line = shlex.join(["bwk-ref", *words])
+    args.command_line = command_line(["bwk-ref", *words])
     options.check_outputs(args)
     with options.backend(args):
-        status: int = command.main(args)
+        try:
+            status: int = command.main(args)
+        except SystemExit as error:
+            raise RuntimeError(f"exit({error.code!r}) was called before the report") from error
     return status

@@ -3,16 +3,12 @@
 from __future__ import annotations
 
 import argparse
-import contextlib
 from typing import Any
-
-import joblib
 
 import bwk_ref as bwk
 from proofs_check import user_code
 from proofs_check.cli import claims
 from proofs_check.oracle.checks import NAMES, checks
-from proofs_check.oracle.portable import portable
 from proofs_check.oracle.subject import TIMEOUT
 
 LEARNERS = ("Hedge", "AdaHedge", "GradientDescent", "Exp3", "Exp3IX", "Exp3P", "TsallisINF", "UCB1")
@@ -69,8 +65,4 @@ def main(args: argparse.Namespace) -> int:
             options[key] = readers[key](value) if key in readers else value
             command += [f"--{key.replace('_', '-')}", str(value)]
     found = checks(policy, *args.claim, **options)
-    with (
-        portable(found) as travels,
-        contextlib.nullcontext() if travels else joblib.parallel_config("sequential"),
-    ):
-        return claims.judge(f"Check of {args.policy}", found, command, args)
+    return claims.judge(f"Check of {args.policy}", found, command, args)

@@ -58,7 +58,13 @@ def judge(
     else:
         chosen_by = {"select": args.select, "skip": args.skip, "xfail": args.xfail}
         verdict = suite.verify(
-            claims, seed=args.seed, profile=args.profile, controls=controls, progress=progress, **chosen_by
+            claims,
+            seed=args.seed,
+            profile=args.profile,
+            controls=controls,
+            progress=progress,
+            contain=True,
+            **chosen_by,
         )
         verdict = counterexamples.save(verdict, args.save, command)
     if args.junit:

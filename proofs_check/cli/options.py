@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import os
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
@@ -40,7 +41,7 @@ def add_outputs(parser: argparse.ArgumentParser) -> None:
 
 
 def check_outputs(args: argparse.Namespace) -> None:
-    """Refuse, before any work is done, an output that is a folder or that would overwrite an input."""
+    """Refuse, before any work is done, an output that cannot be written or that would overwrite an input."""
     given = {key: value for key, value in vars(args).items() if value and key != "subcommand"}
     outputs = {key: Path(given.pop(key)).resolve() for key in ("json", "html", "junit") if key in given}
     texts = [v for value in given.values() for v in (value if isinstance(value, list) else [value])]
@@ -48,10 +49,18 @@ def check_outputs(args: argparse.Namespace) -> None:
     for key, path in outputs.items():
         if path.is_dir():
             raise InputError(f"--{key} needs a file, and {getattr(args, key)} is a folder")
-        if (path in inputs and path.is_file()) or list(outputs.values()).count(path) > 1:
+        files.check_writable(getattr(args, key))
+        if files.descriptor(getattr(args, key)) is not None or (path.exists() and not path.is_file()):
+            continue  # a stream is added to
+        used = path.is_file() and any(os.path.isfile(other) and path.samefile(other) for other in inputs)
+        if used or list(outputs.values()).count(path) > 1:
             raise InputError(f"--{key} would overwrite {getattr(args, key)}, which this command also uses")
     if "out" in given and Path(args.out).is_file():
         raise InputError(f"--out needs a folder, and {args.out} is a file")
+    if "out" in given:
+        files.check_writable(Path(args.out, "report.html"))
+    if given.get("save", "counterexamples") != "counterexamples":  # by default it may never be needed
+        files.check_writable(Path(args.save, "counterexample.json"))
 
 
 @contextlib.contextmanager

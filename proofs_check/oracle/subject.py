@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import traceback
 import uuid
+import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -90,7 +91,7 @@ class Subject:
         limit = min(self.timeout, TIMEOUT_ONCE_STUCK) if self.token in _stuck else self.timeout
         quiet = np.errstate(all="ignore")(job)  # the caller's warning filters must not change the verdict
         try:
-            with seeded_globals(seed):
+            with seeded_globals(seed), warnings.catch_warnings(action="ignore"):
                 return watchdog.watched(quiet, limit)
         except bwk.PolicyError as error:
             if isinstance(error, watchdog.Stuck):

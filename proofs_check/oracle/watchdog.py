@@ -7,6 +7,7 @@ any platform, where signals would need the main thread.
 from __future__ import annotations
 
 import ctypes
+import re
 import sys
 import threading
 import traceback
@@ -15,7 +16,7 @@ from concurrent.futures import Future
 from types import FrameType
 from typing import TypeVar
 
-from bwk_ref import PolicyError, contract, runs
+from bwk_ref import PolicyError, contract
 from bwk_ref.learners import protocol
 
 _T = TypeVar("_T")
@@ -23,10 +24,16 @@ POLL_SECONDS = 0.1
 GUARDS = (contract.__file__, protocol.__file__)
 """Every call into users' code is made from one of these files."""
 OURS = ("bwk_ref", "proofs_check")
+watching = ctypes.c_int(0)
+"""The jobs under way. A parent process may put shared memory here, to learn what a crash interrupted."""
 
 
 class Stuck(PolicyError):
     """One call took longer than the limit."""
+
+
+class _Interrupt(SystemExit):
+    """Passes through users' `except Exception`. The run turns it into a PolicyError that names the round."""
 
 
 def watched(job: Callable[[], _T], seconds: float) -> _T:
@@ -41,6 +48,7 @@ def watched(job: Callable[[], _T], seconds: float) -> _T:
 
     thread = threading.Thread(target=work, daemon=True)
     call, polls = None, 0  # polls, not the clock: a suspended process has not been waiting
+    watching.value += 1
     try:
         thread.start()
         while True:
@@ -54,16 +62,21 @@ def watched(job: Callable[[], _T], seconds: float) -> _T:
             if call and polls * POLL_SECONDS >= seconds:
                 name = call.f_code.co_name
                 what = "the constructor" if name.startswith("start") else f"{name}()"
-                raise Stuck(f"{_when(stack)}, {what} did not return in {seconds:g} s{place(stack[::-1])}")
+                cause = f"{what} did not return in {seconds:g} s{place(stack[::-1])}"
+                _interrupt(thread)
+                thread.join(5 * POLL_SECONDS)
+                when = re.match(r"\w+ round \d+, ", str(outcome.exception())) if outcome.done() else None
+                raise Stuck(f"{when[0] if when else ''}{cause}")
     finally:
-        if not outcome.done():  # takes effect once that thread next runs Python code
-            ident = ctypes.c_ulong(thread.ident or 0)
-            ctypes.pythonapi.PyThreadState_SetAsyncExc(ident, ctypes.py_object(KeyboardInterrupt))
+        watching.value -= 1
+        if not outcome.done():
+            _interrupt(thread)
 
 
-def _when(stack: list[tuple[FrameType, int]]) -> str:
-    plays = [frame.f_locals for frame, _ in stack if frame.f_code is runs.play.__code__]
-    return f"in round {plays[0]['ledger'].rounds + 1}" if plays and "driver" in plays[0] else "before round 1"
+def _interrupt(thread: threading.Thread) -> None:
+    """Takes effect once that thread next runs Python code."""
+    ident = ctypes.c_ulong(thread.ident or 0)
+    ctypes.pythonapi.PyThreadState_SetAsyncExc(ident, ctypes.py_object(_Interrupt))
 
 
 def is_users(module: str | None) -> bool:

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import io
+import os
+import re
+import shlex
 import shutil
 import sys
 import textwrap
@@ -15,6 +18,17 @@ from rich.text import Text as RichText
 
 from bwk_ref.display import printable as printable
 from proofs_check.report.model import Block, Heading, Table, Text
+
+
+def command_line(words: Iterable[str]) -> str:
+    """Quoted for this platform's shell, and wherever possible so that sh and cmd.exe read the same."""
+
+    def quoted(word: str) -> str:
+        if shlex.quote(word) == word:
+            return word
+        return f'"{word}"' if os.name == "nt" or not re.search(r'["$`!\\]', word) else shlex.quote(word)
+
+    return " ".join(map(quoted, words))
 
 
 def render(blocks: Iterable[Block]) -> str:
@@ -35,7 +49,9 @@ def render(blocks: Iterable[Block]) -> str:
 
 
 def _table(table: Table, width: int) -> str:
-    grid = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    unicode = (getattr(sys.stdout, "encoding", None) or "utf").lower().startswith("utf")
+    rules = box.SIMPLE_HEAD if unicode else box.Box(str(box.SIMPLE_HEAD).replace("─", "-"))
+    grid = RichTable(box=rules, show_edge=False, pad_edge=False, collapse_padding=True)
     for k, column in enumerate(table.columns):
         grid.add_column(
             RichText(printable(column)), justify="right" if table.numeric(k) else "left", overflow="fold"

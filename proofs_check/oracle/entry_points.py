@@ -11,7 +11,6 @@ from typing import Any, Unpack
 from proofs_check import counterexamples, files, suite
 from proofs_check.claim import Claim, Profile
 from proofs_check.oracle.checks import Options, checks
-from proofs_check.oracle.portable import portable
 from proofs_check.suite import Patterns
 from proofs_check.verdict import Result, Verdict
 
@@ -49,8 +48,7 @@ def check(
     if replay is not None:
         return counterexamples.replay(replay, found)
     chosen: dict[str, Any] = {"select": select, "skip": skip, "xfail": xfail}
-    with portable(found, policy, *options.values()) as travels:
-        verdict = suite.verify(found, seed=seed, profile=profile, workers=workers if travels else 1, **chosen)
+    verdict = suite.verify(found, seed=seed, profile=profile, workers=workers, contain=workers != 1, **chosen)
     return verdict if save is None else _saved(verdict, save, policy, claims, options)
 
 
@@ -70,14 +68,16 @@ def parametrize(
     select: Patterns = (),
     skip: Patterns = (),
     xfail: Patterns = (),
+    workers: int | None = None,
     save: Path | None = "counterexamples",
     replay: Path | None = None,
     **options: Unpack[Options],
 ) -> Any:
     """A pytest decorator that makes one test of each check. The arguments are those of `check`.
 
-    The test takes the argument `check`, and calls it.
+    The test takes the argument `check`, and calls it. It runs in a child process unless `workers` is 1.
     """
+    import cvxpy  # noqa: F401  (once, and not in each child)
     import pytest
 
     found = checks(policy, *claims, **options)
@@ -91,7 +91,7 @@ def parametrize(
             if replay is not None:
                 verdict = counterexamples.replay(replay, found)
             else:
-                verdict = suite.verify(claim, seed=seed, profile=profile, workers=1)
+                verdict = suite.verify(claim, seed=seed, profile=profile, workers=1, contain=workers != 1)
                 if save is not None and claim.id not in expected:
                     verdict = _saved(verdict, save, policy, claims, options)
             result = verdict[claim.id]
