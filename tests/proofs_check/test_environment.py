@@ -1,12 +1,15 @@
 """Links and modes survive a write; earlier tests and other threads do not change a check."""
 
 import os
+import sys
 import threading
 
 import joblib
 import pytest
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.internal.conjecture import providers
+from hypothesis.internal.constants_ast import Constants
 
 from bwk_ref.running.workers import process_lock
 from proofs_check import Claim, Inequality, files, verify
@@ -35,17 +38,16 @@ def tried():
 
 
 def test_constants_that_earlier_tests_cached_are_not_drawn(monkeypatch):
-    class Stale(type(providers.CONSTANTS_CACHE)):
-        def __getitem__(self, key):
-            return (), (424_242,)
-
-    clean = tried()
-    monkeypatch.setattr(providers, "CONSTANTS_CACHE", Stale(1024))
+    clean, local = tried(), Constants()
+    local.add(424_242)
+    monkeypatch.setattr(providers, "_get_local_constants", lambda: local)
+    monkeypatch.setattr(providers, "CONSTANTS_CACHE", type(providers.CONSTANTS_CACHE)(1024))
+    settings(max_examples=300)(given(st.integers())(lambda n: None))()
     assert tried() == clean
 
 
 def test_a_search_runs_when_a_private_name_is_gone(monkeypatch):
-    monkeypatch.delattr("hypothesis.internal.constants_ast.Constants")
+    monkeypatch.setitem(sys.modules, "hypothesis.internal.constants_ast", None)
     assert len(tried()) > 100
 
 
