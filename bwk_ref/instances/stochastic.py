@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Iterator
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -92,7 +92,7 @@ class Bernoulli(Stochastic):
         r, c = validation.numbers(rewards, "rewards"), validation.numbers(costs, "costs")
         if r.ndim != 1 or c.shape[:1] != r.shape or c.ndim > 2:
             raise InputError(f"the means must have shapes (K,) and (K, d), not {r.shape} and {c.shape}")
-        super().__init__([rewards], [costs], budget, horizon, None, **options)
+        super().__init__(_one_row(rewards), _one_row(costs), budget, horizon, None, **options)
 
     def chunks(self, rng: np.random.Generator) -> Iterator[Chunk]:
         largest = np.full(self._costs.shape[1:], self.problem.max_cost)
@@ -102,6 +102,11 @@ class Bernoulli(Stochastic):
             if largest.min() < 1:
                 costs *= largest
             yield Chunk(rewards, costs, np.arange(end - start))
+
+
+def _one_row(means: Any) -> ArrayLike:
+    """A table that keeps the labels of `means`."""
+    return [means]
 
 
 def _coins(rng: np.random.Generator, chance: Array, rounds: int) -> Array:
@@ -138,7 +143,7 @@ class Sampled(Stochastic):
         if means is None:
             rewards, costs = first  # only for the shapes
         else:
-            rewards, costs = validation.table([means[0]], [means[1]], order)
+            rewards, costs = validation.table(_one_row(means[0]), _one_row(means[1]), order)
         if names := order.names("arm"):
             options.setdefault("arm_names", names)
         if names := order.names("resource"):

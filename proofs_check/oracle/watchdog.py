@@ -61,11 +61,11 @@ def watched(job: Callable[[], _T], seconds: float) -> _T:
             call, polls = current, polls + 1 if current is call and current else 0
             if call and polls * POLL_SECONDS >= seconds:
                 name = call.f_code.co_name
-                what = "the constructor" if name.startswith("start") else f"{name}()"
+                what = "before round 1, the constructor" if name.startswith("start") else f"{name}()"
                 cause = f"{what} did not return in {seconds:g} s{place(stack[::-1])}"
                 _interrupt(thread)
                 thread.join(5 * POLL_SECONDS)
-                when = re.match(r"\w+ round \d+, ", str(outcome.exception())) if outcome.done() else None
+                when = re.match(r"in round \d+, ", str(outcome.exception())) if outcome.done() else None
                 raise Stuck(f"{when[0] if when else ''}{cause}")
     finally:
         watching.value -= 1
@@ -87,6 +87,7 @@ def is_users(module: str | None) -> bool:
 
 def place(stack: Iterable[tuple[FrameType, int]]) -> str:
     """The last line reached in the first file of users' code on this stack, which is outermost first."""
-    own = [(f.f_code.co_filename, line) for f, line in stack if is_users(f.f_globals.get("__name__"))]
+    users = [(f, line) for f, line in stack if is_users(f.f_globals.get("__name__"))]
+    own = [(f.f_globals.get("__file__") or f.f_code.co_filename, line) for f, line in users]  # as pickled
     lines = [line for file, line in own if file == own[0][0]]
     return f" ({own[0][0]}, line {lines[-1]})" if own else ""
