@@ -1,4 +1,4 @@
-"""Checks the log of one run, written by code in any language. docs/audit.md describes each check."""
+"""Checks the log of one run, written by code in any language; docs/audit.md describes each check."""
 
 from __future__ import annotations
 
@@ -19,15 +19,20 @@ _KINDS = (Budget, Stopping, Horizon, Null, Totals, Distribution, Draws, SameOutc
 IDS = [kind.id for kind in _KINDS]
 
 
-def audit(path: str, settings: Settings, table: str | None = None, skip: Collection[str] = ()) -> Verdict:
-    """One pass over the log. A check that lacks its columns is "skipped", and says what it needs."""
+def audit(
+    path: str, settings: Settings, table: str | None = None, skip: Collection[str] = ()
+) -> tuple[Verdict, list[str]]:
+    """One pass over the log. A check that lacks its columns is "skipped", and says what it needs.
+
+    Also returns what was decided in reading the files.
+    """
     if unknown := [id for id in skip if id not in IDS]:
         raise InputError(f"no check has the id {unknown[0]!r}; the ids are {', '.join(IDS)}")
     if not table and (settings.opt is not None or settings.bound is not None or settings.claim):
         raise InputError("--claim, --bound and --opt need the outcomes of every arm: give --table")
-    layout = settings.layout
-    outcomes = read_table(table, layout) if table else None
-    with open_source(path, [layout.arm, *layout.budget], layout.encoding, layout.decimal) as source:
+    columns = settings.columns
+    outcomes = read_table(table, columns) if table else None
+    with open_source(path, [columns.arm, *columns.budget], columns.encoding, columns.decimal) as source:
         log = Log(source, settings, outcomes)
         chances, same = Probabilities(log), SameOutcomes(log)
         regret = Regret(log, same)
@@ -40,4 +45,6 @@ def audit(path: str, settings: Settings, table: str | None = None, skip: Collect
     for check in checks:
         if check.id in skip:
             check.needs = "left out by --skip"
-    return Verdict(tuple(check.result() for check in checks), 0, "audit")
+    notes = [f"{path}: {note}" for note in source.notes]
+    notes += [f"{table}: {note}" for note in outcomes.notes] if outcomes else []
+    return Verdict(tuple(check.result() for check in checks), 0, "audit"), notes

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import sys
 from typing import ClassVar
 
 from proofs_check.audit.log import Log, Rounds
 from proofs_check.claim import Evidence, Inequality
 from proofs_check.verdict import Outcome, Result, Witness
 
-EPSILON = sys.float_info.epsilon
 ALPHA = 5e-7
 """The false-alarm rate of each of the two statistical checks."""
 

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from bwk_ref.contract import TOLERANCE
 from bwk_ref.errors import InputError
 from bwk_ref.model import Array, Indices
 from proofs_check.audit.check import ALPHA, Check
@@ -18,6 +17,10 @@ from proofs_check.claim import Inequality
 from proofs_check.tables import names
 
 PREFIXES = ("p", "prob", "probs", "probability", "probabilities")
+CHOSEN = ("propensity", "pscore", "action_prob", "action_probability", "chosen_prob", "logging_prob")
+"""Names for the probability of the arm played."""
+TOLERANCE = 1e-6
+"""About ten roundings in single precision."""
 NO_ARM = ("", "none", "-1")
 """How programs say that they stop."""
 
@@ -30,12 +33,17 @@ class Chances(NamedTuple):
     error: Array
     arm: Indices
 
+    def fine(self) -> np.ndarray:
+        with np.errstate(invalid="ignore"):
+            sums = abs(self.p.sum(axis=1) - 1) <= TOLERANCE + self.error.sum(axis=1)
+        return np.asarray(sums & (self.p >= -TOLERANCE).all(axis=1) & np.isfinite(self.p).all(axis=1))
+
 
 class Probabilities:
-    """The columns PREFIX_ARM, or the entries of a JSON list or object named PREFIX."""
+    """The columns PREFIX_ARM, or the entries of a JSON list or object named PREFIX; or just `chosen`."""
 
     def __init__(self, log: Log) -> None:
-        self.log, self.columns = log, {}
+        self.log, self.columns, self.doubted = log, {}, False
         given = log.settings.probabilities
         self.cache: tuple[Rounds, Chances] | None = None
         for prefix in [given] if given else PREFIXES:
@@ -48,19 +56,21 @@ class Probabilities:
                 break
         else:
             self.columns = {}
-            if given:
-                raise InputError(f"{log.source.path} has no columns {given}_ARM, one for each arm")
+        self.chosen = None if self.columns else log.source.optional(*([given] if given else CHOSEN))
+        if given and not self.columns and self.chosen is None:
+            raise InputError(f"{log.source.path} has no column {given}, and no columns {given}_ARM")
+        self.guessed = not given and prefix == "p"
         self.labels = list(self.columns.values())
         self.numbered = self.labels == [str(i) for i in range(len(self.labels))]
         if self.numbered:
             self.labels = [str(i + log.settings.first_arm) for i in range(len(self.labels))]
         self.keys = [arm_key(label) for label in self.labels]
-        log.numbers += self.columns
+        log.numbers += self.columns if self.chosen is None else [self.chosen]
         self.needs = "" if self.columns else "needs a column p_ARM for each arm, or a JSON list p"
 
     def _column(self, arm: str) -> int:
         """The null arm is the last, unless a column has its name."""
-        if arm in self.keys:
+        if (arm := arm_key(arm)) in self.keys:
             return self.keys.index(arm)
         null = arm.casefold() in (*NO_ARM, arm_key(self.log.settings.null).casefold())
         found = names.matches(arm, self.labels) or names.matches(self.log.settings.null * null, self.labels)
@@ -82,7 +92,14 @@ class Probabilities:
             block.refuse(arm < 0, self.log.arm, cause)
             p = [block.numbers(k) for k in self.columns]
             error = [self.log.digits[k].error(column) for k, column in zip(self.columns, p, strict=True)]
-            self.cache = rounds, Chances(np.flatnonzero(stated), np.stack(p, 1), np.stack(error, 1), arm)
+            chances = Chances(np.flatnonzero(stated), np.stack(p, 1), np.stack(error, 1), arm)
+            if not self.cache and self.guessed and len(arm) > 2 and not chances.fine().any():
+                self.doubted = True  # they may be prices, or each arm's chance of success
+                self.needs = (
+                    "no row of the columns p_ARM is a distribution. If meant so, give --probabilities p"
+                )
+                chances = Chances._make(part[:0] for part in chances)
+            self.cache = rounds, chances
         return self.cache[1]
 
 
@@ -93,17 +110,27 @@ class Distribution(Check):
     def __init__(self, log: Log, probabilities: Probabilities) -> None:
         super().__init__(log)
         self.probabilities, self.needs, self.stated = probabilities, probabilities.needs, 0
+        if probabilities.chosen is not None:
+            self.needs, self.statement = "", "The probability of the arm played is above 0 and at most 1."
 
     def feed(self, rounds: Rounds) -> None:
-        rows, p, error, _ = self.probabilities.of(rounds)
+        if (k := self.probabilities.chosen) is not None:
+            rows = np.flatnonzero(stated := (rounds.block.cells[k] != "").to_numpy())
+            p = rounds.block.where(stated).numbers(k)
+            possible = (p + self.log.digits[k].error(p) > 0) | ~rounds.active[rows]  # null may be forced
+            for t in np.flatnonzero(~(possible & (p >= 0) & (p <= 1 + TOLERANCE)))[:1]:
+                self.fail(rounds, rows[t], f"{self.log.source.columns[k]} is {p[t]:g}")
+        else:
+            rows, p, _, _ = chances = self.probabilities.of(rounds)
+            for t in np.flatnonzero(~chances.fine())[:1]:
+                total = sum(p[t].tolist())
+                self.fail(rounds, rows[t], f"the least is {p[t].min():g} and their sum is {total:.9g}")
         self.stated += len(rows)
-        with np.errstate(invalid="ignore"):
-            fine = (abs(p.sum(axis=1) - 1) <= TOLERANCE + error.sum(axis=1)) & (p >= -TOLERANCE).all(axis=1)
-            for t in np.flatnonzero(~(fine & np.isfinite(p).all(axis=1)))[:1]:
-                self.fail(rounds, rows[t], f"the least is {p[t].min():g} and their sum is {p[t].sum():.9g}")
 
     def finish(self) -> None:
-        if not self.stated:
+        if self.probabilities.doubted:
+            self.outcome, self.detail = "inconclusive", self.probabilities.needs
+        elif not self.stated:
             self.needs = self.probabilities.needs or "the columns of probabilities are empty"
 
 

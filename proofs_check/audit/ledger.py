@@ -7,18 +7,15 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from bwk_ref.account import ROUND_OFF
 from bwk_ref.errors import InputError
 from bwk_ref.model import Array
-from proofs_check.audit.check import EPSILON, Check
-from proofs_check.audit.log import Log, Rounds, arm_key
+from proofs_check.audit.check import Check
+from proofs_check.audit.digits import could_be_single, single_step
+from proofs_check.audit.log import ALONE_LEFT, EPSILON, LEFT, Log, Rounds, arm_key
 from proofs_check.claim import Inequality
 from proofs_check.tables import names
 
-
-def _round_off(rounds: Rounds, size: Array) -> Array:
-    """What a program that adds its costs one by one, in double precision, can be off by."""
-    return EPSILON * (rounds.count[:, None] + 16) * size
+LAGGING = "needs the costs, or a stock that is surely written after its round"
 
 
 class Budget(Check):
@@ -37,7 +34,7 @@ class Budget(Check):
 
     def feed(self, rounds: Rounds) -> None:
         self.last, allowed = rounds, self._allowed(rounds)
-        for t, j in np.argwhere(rounds.spent > allowed + _round_off(rounds, allowed) + rounds.doubt)[:1]:
+        for t, j in np.argwhere(rounds.spent > allowed + rounds.noise + rounds.doubt)[:1]:
             left = self.log.budget[j] - rounds.before[t, j]
             cause = '. The guard may ask "anything left?", not "enough left?"; --stop overdraw allows that'
             self.fail(
@@ -50,7 +47,7 @@ class Budget(Check):
     def finish(self) -> None:
         log, last = self.log, self.last
         spent, allowed = last.spent[-1], self._allowed(last)[-1]
-        slack = _round_off(last, allowed)[-1]
+        slack = last.noise[-1]
         for j, name in enumerate(log.resources):
             self.weigh(Inequality(spent[j], allowed[j], name, tolerance=slack[j] + last.doubt[-1, j]))
         spends = zip(log.resources, spent, log.budget, strict=True)
@@ -84,9 +81,10 @@ class Stopping(Check):
     def feed(self, rounds: Rounds) -> None:
         budget, surely = self.log.budget, rounds.before - rounds.doubt
         if self.strict:
-            closed = surely + self.reserve > budget + _round_off(rounds, budget)
+            closed = surely + self.reserve > budget + rounds.noise
         else:
-            closed = surely >= budget * (1 - ROUND_OFF)
+            single = rounds.noise > EPSILON * (rounds.count[:, None] + 17) * budget  # such a sum may lag
+            closed = surely - rounds.noise * single >= budget * (1 - 8 * EPSILON)
         for t, j in np.argwhere(closed & rounds.active[:, None])[:1]:
             spent = f"{rounds.before[t, j]:.12g} of {budget[j]:.12g} {self.log.resources[j]}"
             self.fail(
@@ -111,25 +109,27 @@ class Horizon(Check):
         self.needs = "" if self.horizon else "needs --horizon or --table"
 
     def feed(self, rounds: Rounds) -> None:
-        self.last = rounds
-        for t in np.flatnonzero(rounds.count > self.horizon)[:1]:
-            self.fail(rounds, t, f"this is round {rounds.count[t]:,} of {self.horizon:,}")
+        log, self.last = self.log, rounds
+        numbers = rounds.count if log.table else log.round_numbers(rounds, self.horizon)
+        log.last_round = int(numbers[-1])
+        numbers = rounds.count if log.timed else numbers  # a time only ever excuses a gap
+        for t in np.flatnonzero(numbers > self.horizon)[:1]:
+            self.fail(rounds, t, f"this is round {numbers[t]:,} of {self.horizon:,}")
 
     def finish(self) -> None:
         log, last = self.log, self.last
         largest = log.table.costs.max(axis=(0, 1)) if log.table else np.maximum(last.largest, last.costs)[-1]
         left = log.budget - last.spent[-1]
-        usable = left - log.reserve(largest) > last.blur[-1] + _round_off(last, log.budget)[-1]
-        if log.last_round < self.horizon and usable.all():
-            amounts = ", ".join(
-                f"{amount:.6g} {name}" for amount, name in zip(left, log.resources, strict=True)
-            )
-            self.fail(
-                last,
-                -1,
-                f"the log ends after {log.last_round:,} of {self.horizon:,} rounds, with {amounts} left. "
-                "Look for a cap on rounds, or a ledger that charges too much. Log the null rounds too",
-            )
+        usable = left - last.blur[-1] - last.noise[-1] - log.lagging * np.fmax(largest, log.max_cost)
+        if log.last_round >= self.horizon or (usable <= np.fmax(largest, log.max_cost)).any():
+            return
+        amounts = ", ".join(f"{amount:.6g} {name}" for amount, name in zip(left, log.resources, strict=True))
+        end = f"the log ends after {log.last_round:,} of {self.horizon:,} rounds, with {amounts} left. "
+        if (usable > log.reserve(largest)).all():
+            advice = "Look for a cap on rounds, or a ledger that charges too much. Log the null rounds too"
+            self.fail(last, -1, end + advice)
+        else:
+            self.outcome, self.detail = "inconclusive", end + "Give --max-cost, which may explain that"
 
 
 class Null(Check):
@@ -139,14 +139,16 @@ class Null(Check):
 
     def feed(self, rounds: Rounds) -> None:
         wanted = arm_key(self.log.settings.null).casefold()
-        null = rounds.arm_numbers(lambda arm: int(arm.casefold() == wanted)) == 1
+        null = rounds.arm_numbers(lambda arm: int(arm_key(arm).casefold() == wanted)) == 1
         self.seen |= bool(null.any())
         for t in np.flatnonzero(null & rounds.active)[:1]:
             outcome = f"the reward {rounds.rewards[t]:g} and the costs {rounds.costs[t].tolist()}"
             self.fail(rounds, t, f"the null arm has {outcome}: another arm's outcome may be booked to it")
 
     def finish(self) -> None:
-        if not self.seen:
+        if self.log.lagging:
+            self.needs = LAGGING
+        elif not self.seen:
             self.needs = f"no row has the arm {self.log.settings.null!r}; --null gives it another name"
 
 
@@ -158,6 +160,7 @@ class _Running:
     column: int
     start: float
     sign: int
+    guessed: bool = False
     total: float = 0.0  # by the checker's ledger
     allowance: float = 0.0  # for the printing of the terms so far
     gap: Array = field(default_factory=lambda: np.zeros(2))  # in the last row, under each reading
@@ -166,30 +169,28 @@ class _Running:
 
 
 class Totals(Check):
-    """A total may be written after its round or before it, but in the same way throughout."""
+    """A total may be written after its round or before it, but in the same way throughout.
+
+    A column that is found by a name such as `total_tokens` may mean something else. It is judged only if it
+    starts out as a running total of one of the log's amounts.
+    """
 
     id = "audit.totals"
     statement = "Each running total moves by its row's cost or reward, and equals the sum so far."
-    UP = ("{}_spent", "spent_{}", "{}_total", "total_{}", "cum_{}", "cumulative_{}", "{}_cumulative")
-    DOWN = ("{}_remaining", "remaining_{}", "{}_left")
+    UP = ("cum_{}", "cumulative_{}", "{}_cumulative", "{}_spent", "spent_{}", "{}_total", "total_{}")
     ALONE_UP = ("spent", "total_spent", "total_cost", "cum_cost", "cumulative_cost")
-    ALONE_DOWN = ("remaining", "budget_left", "remaining_budget", "budget_remaining")
 
     def __init__(self, log: Log) -> None:
         super().__init__(log)
         self.running: list[_Running] = []
-        alone, rewards = len(log.costs) == 1, [] if log.reward is None else [log.reward]
-        self._find(
-            dict.fromkeys([*log.costs, *rewards], 0.0), log.settings.totals, self.UP, self.ALONE_UP * alone
-        )
-        starts = dict(zip(log.costs, log.budget, strict=True))
-        self._find(starts, log.settings.remaining, self.DOWN, self.ALONE_DOWN * alone)
+        self.unrelated: list[str] = []
+        self.amounts = [k for k in (*log.costs, log.reward) if k is not None and k not in log.stocks]
+        alone, starts = len(log.costs) == 1, dict(zip(log.costs, log.budget, strict=True))
+        self._find(dict.fromkeys(self.amounts, 0.0), log.settings.totals, self.UP, self.ALONE_UP * alone)
+        stocks = [name for name, k in zip(log.resources, log.costs, strict=True) if k in log.stocks]
+        given = {of: column for of, column in log.settings.remaining.items() if of not in stocks}
+        self._find({k: starts[k] for k in starts if k in self.amounts}, given, LEFT, ALONE_LEFT * alone)
         log.numbers += [running.column for running in self.running]
-        self.detail = "checked " + names.listed(
-            log.source.columns[running.column] for running in self.running
-        )
-        if not self.running:
-            self.needs = "needs a column such as spent, remaining or total_reward; or --total or --remaining"
 
     def _find(
         self,
@@ -204,32 +205,63 @@ class Totals(Check):
             raise InputError(f"{source.columns[k]!r} cannot have that total: no --budget names it")
         for k, start in starts.items():
             usual = [form.format(source.columns[k]) for form in forms] + [*alone] * (k in self.log.costs)
-            column = named[k] if k in named else source.optional(*usual)
-            if column is not None and column not in self.log.numbers:
-                self.running.append(_Running(k, column, start, -1 if start else 1))
+            found = [named[k]] if k in named else dict.fromkeys(map(source.optional, usual))
+            for column in found:
+                if column is not None and column not in self.log.numbers:
+                    self.running.append(_Running(k, column, start, -1 if start else 1, k not in named))
+
+    def _confirmed(self, guess: _Running, rounds: Rounds) -> bool:
+        """Whether the column follows an amount through the first two rounds in which that is not 0."""
+        for k in self.amounts:
+            trial, paying = _Running(k, guess.column, guess.start, guess.sign), rounds.block.numbers(k) != 0
+            try:
+                self._follow(trial, rounds)
+            except InputError:
+                return False
+            rows = [trial.broken[lag][1] if lag in trial.broken else len(paying) for lag in (0, 1)]
+            if paying[: rows[0]].sum() >= 2 or paying[: max(rows[1] - 1, 0)].sum() >= 2:
+                return True
+            if k == guess.of and max(rows) == len(paying):
+                return True
+        return False
 
     def feed(self, rounds: Rounds) -> None:
-        for running in self.running:
+        for running in [*self.running]:
+            if running.guessed and rounds.count[0] == 1 and not self._confirmed(running, rounds):
+                self.running.remove(running)
+                self.unrelated.append(self.log.source.columns[running.column])
+                continue
             self._follow(running, rounds)
             if len(running.broken) == 2:  # report the reading that lasted longer
                 self.fail(*max(running.broken.values(), key=lambda found: found[0].count[found[1]]))
+
+    def finish(self) -> None:
+        checked = [self.log.source.columns[running.column] for running in self.running]
+        usual = "needs a column such as spent, remaining or total_reward; or --total or --remaining"
+        self.detail = f"checked {names.listed(checked)}" if checked else usual
+        if self.unrelated:
+            self.detail += f". Not followed, as no running total of the rows: {names.listed(self.unrelated)}"
+        self.needs = "" if checked else self.detail
 
     def _follow(self, running: _Running, rounds: Rounds) -> None:
         log, block = self.log, rounds.block
         terms, logged = block.numbers(running.of), block.numbers(running.column)
         own, of = log.digits[running.column], log.digits[running.of]
-        term_error = of.error(terms) * (terms != 0)
+        each = of.error(terms, own.floating and own.significant == of.significant)
         sums = np.cumsum(np.append(running.total, terms))
-        allowance = np.cumsum(np.append(running.allowance, term_error))
+        allowance = np.cumsum(np.append(running.allowance, each * ((terms != 0) | (not of.floating))))
         noise = 8 * EPSILON * (running.start + sums[1:])
-        error = own.error(logged, 1 if of.decimals > own.decimals else 2) + noise
+        single = own.single or (running.start and could_be_single(running.start - logged, own.unit(logged)))
+        if single and (not of.whole or max(running.start, sums[-1]) > 2**24):
+            noise += single_step(np.maximum(running.start, sums[1:])) * 0.75
+        error = own.error(logged, of.decimals > own.decimals and not of.whole) + noise
         for lag in (0, 1):
             part = slice(1 - lag, len(sums) - lag)
             expected = running.start + running.sign * sums[part]
             with np.errstate(invalid="ignore"):
                 gap = logged - expected
                 step = np.diff(gap, prepend=running.gap[lag])
-            step_error = error + np.append(running.error[lag], error[:-1]) + of.error(terms).max()
+            step_error = error + np.append(running.error[lag], error[:-1]) + each.max()
             fine = (abs(step) <= step_error) & (abs(gap) <= error + allowance[part] + noise * rounds.count)
             running.gap[lag], running.error[lag] = gap[-1], error[-1]
             if lag not in running.broken and not fine.all():

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-import math
+import contextlib
 import re
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import Literal
 
 import numpy as np
@@ -15,17 +17,22 @@ from numpy.typing import NDArray
 
 from bwk_ref.errors import InputError
 from bwk_ref.model import Array, Indices, Stop
-from proofs_check.audit.digits import FEW, PRINTF, Digits
-from proofs_check.tables import Block, Layout, Outcomes, Source, names, ordering
+from proofs_check.audit.digits import Digits, single_step
+from proofs_check.tables import Block, Columns, Outcomes, Source, names, ordering
 
+EPSILON = sys.float_info.epsilon
 FOOTER = r"(?i)((grand )?totals?|sum):?"
+LEFT = ("{}_remaining", "remaining_{}", "{}_left")
+ALONE_LEFT = ("remaining", "budget_left", "remaining_budget", "budget_remaining")
+TIME_TITLE = r"(?i)time|date|stamp|epoch|day|hour|minute|second|^ts$|_at$"
+TIME_LABEL = r"\d[:/-]\d|\d{8}|\.\d*[1-9]|\w \d{4}$"
 
 
 @dataclass(frozen=True)
 class Settings:
     """The options of `bwk-ref audit`, by the same names. `totals` and `remaining` map a column to its own."""
 
-    layout: Layout
+    columns: Columns
     stop: Stop | None = None
     horizon: int | None = None
     max_cost: Mapping[str, float] = field(default_factory=dict)
@@ -49,6 +56,8 @@ class Rounds:
         count: each row's number, from 1.
         rewards: 0 if the log has none.
         spent, before: the sums of the costs up to each row, with and without it.
+        errors: of the costs, by their printing.
+        noise: what the program's own sums can be off by.
         doubt: how much of `spent` may be due to the printing of the costs.
         blur: the same, if costs with few decimals are rounded too. It only ever excuses a stop.
         largest: the largest cost before each row.
@@ -61,6 +70,8 @@ class Rounds:
     costs: Array
     spent: Array
     before: Array
+    errors: Array
+    noise: Array
     doubt: Array
     blur: Array
     largest: Array
@@ -72,90 +83,148 @@ class Rounds:
 
     def arm_numbers(self, number: Callable[[str], int]) -> Indices:
         labels = self.arms.unique()
-        numbers = [number(arm_key(label)) for label in labels]
+        numbers = [number(label) for label in labels]
         return self.arms.replace_strict(labels, numbers, return_dtype=pl.Int64).to_numpy()
 
 
 def arm_key(label: str) -> str:
-    """The arm 1.0 is the arm 1."""
-    try:
-        return f"{float(label):.17g}" if math.isfinite(float(label)) else label
-    except ValueError:
-        return label
+    """The arms 1.0 and 1.000e+00 are the arm 1. Any other label is text."""
+    if re.fullmatch(r"-?\d+\.\d*(e[+-]\d\d)?", label):
+        whole, _, fraction = f"{Decimal(label):f}".partition(".")
+        return f"{whole}.{fraction}".rstrip("0").rstrip(".")
+    return label
 
 
 class Log:
-    """Checks add the columns of numbers that they read to `numbers`, before `rounds` is called."""
+    """Checks add the columns of numbers that they read to `numbers`, before `rounds` is called.
+
+    Attributes:
+        stocks: the columns among `costs` that hold what is left, whose falls are the costs.
+        lagging: whether a stock may be written before its round, so that each cost shows one row late.
+        last_round: counts the rounds that the log leaves out too, where the labels or the table tell.
+    """
 
     def __init__(self, source: Source, settings: Settings, table: Outcomes | None) -> None:
         self.source, self.settings, self.table = source, settings, table
-        layout, usual = settings.layout, Layout({})
-        self.arm, self.costs = source.column(layout.arm), [source.column(name) for name in layout.budget]
+        columns, self.stocks = settings.columns, set[int]()
+        self.arm, self.costs = source.column(columns.arm), [self._cost(name) for name in columns.budget]
         if len({self.arm, *self.costs}) <= len(self.costs):
             raise InputError("--arm and --budget must name different columns, each once")
-        self.reward = (source.optional if layout.reward == usual.reward else source.column)(layout.reward)
-        find = source.optional if layout.round == usual.round else source.column
-        self.keys = [k for name in layout.round if (k := find(name)) is not None]
+        self.reward = (source.optional if columns.reward == Columns.reward else source.column)(columns.reward)
+        self.keys = columns.keys(source)
         self.numbers = [*self.costs, *([] if self.reward is None else [self.reward])]
-        self.resources = [source.columns[k] for k in self.costs]
-        self.budget = np.array(list(layout.budget.values()), np.float64)
+        given = zip(columns.budget, self.costs, strict=True)
+        self.resources = [name if k in self.stocks else source.columns[k] for name, k in given]
+        self.budget = np.array(list(columns.budget.values()), np.float64)
         self.max_cost = np.full(len(self.costs), np.nan)  # where the user states it
         for name, most in settings.max_cost.items():
             self.max_cost[names.find(name, self.resources, "--budget", "cost")] = most
         if table and len(table.resources) != len(self.costs):
             raise InputError(f"{table.name} has {len(table.resources)} resources: give each its --budget")
         self.digits: dict[int, Digits] = defaultdict(lambda: Digits(settings.rounded_to))
-        self.rows, self.last_round = 0, 0
-        """`last_round` counts the rounds that the log leaves out too, where the labels or the table tell."""
+        self.rows, self.last_round, self.lagging, self.timed = 0, 0, False, False
+
+    def _cost(self, name: str) -> int:
+        """The column of this cost, or else that of its stock."""
+        source, left = self.source, self.settings.remaining.get(name)
+        column = source.optional(name)
+        if column is None:
+            usual = [form.format(name) for form in LEFT] + [*ALONE_LEFT] * (
+                len(self.settings.columns.budget) == 1
+            )
+            column = source.column(left) if left else source.optional(*usual)
+            if column is None:
+                return source.column(name)
+        elif left != name and not re.search(r"(^|_)remaining(_|$)|_left$", names.folded(name)):
+            return column
+        self.stocks.add(column)
+        source.notes.append(
+            f"The costs are the falls of {names.shown(source.columns[column])} from the budget."
+        )
+        return column
 
     def rounds(self) -> Iterator[Rounds]:
-        zero, last, first = (
-            np.zeros((1, len(self.costs))),
-            [pl.Series([], dtype=pl.String)] * len(self.keys),
-            "",
-        )
+        zero, last = np.zeros((1, len(self.costs))), [pl.Series([], dtype=pl.String)] * len(self.keys)
         spent, doubt, blur, largest = zero.astype(np.longdouble), zero, zero, zero
-        for block in self.source.blocks([self.arm, *self.keys], self.numbers):
-            for k in (self.arm, *self.keys):
-                if (
-                    re.fullmatch(FOOTER, label := block.cells[k][-1])
-                    and (same := block.cells[k] == label).sum() == 1
-                ):
-                    block.refuse(same, k, "marks a row of totals. Remove that row")
-            costs = np.column_stack([block.amounts(k) for k in self.costs])
+        digits, stock = [self.digits[k] for k in self.costs], np.isin(self.costs, list(self.stocks))
+        for block in self.source.blocks(self.keys, [self.arm], self.numbers):
+            arms = block.cells[self.arm].str.normalize("NFC")
+            if not self.keys and re.fullmatch(FOOTER, arms[-1]) and (same := arms == arms[-1]).sum() == 1:
+                block.refuse(same, self.arm, "marks a row of totals. Remove that row")
+            cells = np.column_stack([block.amounts(k, signed=k in self.stocks) for k in self.costs])
             rewards = np.zeros(len(block)) if self.reward is None else block.amounts(self.reward)
-            for j, k in enumerate(self.costs):
-                block.refuse(costs[:, j] > self.max_cost[j], k, f"is above --max-cost {self.max_cost[j]:g}")
             for k in self.numbers:
-                self.digits[k].see(block.decimals(k))
-            spent = np.cumsum(np.concatenate([spent[-1:], costs]), axis=0)
-            doubt, blur = doubt[-1:] + self._errors(costs, PRINTF), blur[-1:] + self._errors(costs, FEW)
+                with contextlib.suppress(InputError):  # a guessed column may hold anything
+                    self.digits[k].see(block.decimals(k))
+            errors = np.column_stack([d.error(c) for d, c in zip(digits, cells.T, strict=True)])
+            evident = np.column_stack([d.evident_error(c) for d, c in zip(digits, cells.T, strict=True)])
+            likely = [d.significant > 1 or d.decimals == 2 or d.padded or bool(d.stated) for d in digits]
+            doubt, blur = (
+                np.where(stock, e, before[-1:] + np.cumsum(e, axis=0))
+                for before, e in ((doubt, evident), (blur, errors * likely))
+            )
+            spent, costs = np.cumsum(np.concatenate([spent[-1:], cells]), axis=0), cells
+            if self.stocks:
+                spent[1:, stock] = (self.budget - cells)[:, stock]
+                costs = np.where(stock, np.diff(spent.astype(np.float64), axis=0), cells)
+                errors = np.where(stock, 2 * errors.max(axis=0) + 4 * EPSILON * self.budget, errors)
+                self.lagging |= not self.rows and not costs[0, stock].any()
+            for j, k in enumerate(self.costs):
+                most, slack = self.max_cost[j], errors[:, j] * stock[j] + evident[:, j]
+                block.refuse(costs[:, j] < -slack, k, "is more than the budget, or than was left before")
+                block.refuse(
+                    costs[:, j] > most * (1 + 2**-23) + slack,
+                    k,
+                    f"{'gives a cost that ' * int(stock[j])}is above --max-cost {most:g}",
+                )
             largest = np.maximum.accumulate(np.concatenate([largest[-1:], costs]), axis=0)
-            last, count = self._in_order(block, last), self.rows + 1 + np.arange(len(block))
-            self.rows = self.last_round = int(count[-1])
-            if len(last) == 1 and (first := first or block.cells[self.keys[0]][0]) in ("0", "1"):
-                numbered = last[0].cast(pl.Int64, strict=False).fill_null(0)[0]
-                self.last_round = max(self.rows, numbered + 1 - int(first))
-            arms, sums = block.cells[self.arm].str.normalize("NFC"), spent.astype(np.float64)
+            count = self.rows + 1 + np.arange(len(block))
+            last, sums = self._in_order(block, last), spent.astype(np.float64)
+            self.rows = int(count[-1])
+            self.last_round = max(self.rows, self.last_round)
+            noise = self._noise(count[:, None])
             rounds = Rounds(
-                block, count, arms, rewards, costs, sums[1:], sums[:-1], doubt, blur, largest[:-1]
+                block,
+                count,
+                arms,
+                rewards,
+                costs,
+                sums[1:],
+                sums[:-1],
+                errors,
+                noise,
+                doubt,
+                blur,
+                largest[:-1],
             )
             block.refuse((arms == "").to_numpy() & rounds.active, self.arm, "")
             yield rounds
 
-    def _errors(self, costs: Array, least: int) -> Array:
-        errors = [self.digits[k].error(costs[:, j], least) for j, k in enumerate(self.costs)]
-        return np.cumsum(np.column_stack(errors), axis=0)
+    def _noise(self, count: Indices) -> Array:
+        """Adding doubles one by one; or singles, whose errors pass 8√n half-steps with chance 2e^−32."""
+        single = [
+            d.single and d.significant > 6 and not d.whole for d in map(self.digits.__getitem__, self.costs)
+        ]
+        noise = EPSILON * (count + 16) * self.budget
+        if any(single):
+            noise = noise + np.minimum(count, 8 * np.sqrt(count)) * single_step(self.budget) / 2 * single
+        return np.asarray(noise)
 
     def _in_order(self, block: Block, last: list[pl.Series]) -> list[pl.Series]:
-        """Refuses a round that does not come after the one above it. Returns the last round's labels."""
+        """Refuses a round that surely does not come after the one above it. Returns the last one's labels."""
+        if not self.keys:
+            return []
         cells = [pl.concat([above, block.labels(k)]) for above, k in zip(last, self.keys, strict=True)]
-        rankings = [ordering.ranking(column) for column in cells]
-        if rankings and all(ranking.evident for ranking in rankings):
-            step = np.zeros(len(cells[0]) - 1, np.int64)
-            for ranking in rankings:
-                step = np.where(step == 0, np.diff(ranking.ranks), step)
-            self.require_order(block, np.append(1, step)[-len(block) :])
+        if not self.rows:
+            title, self.first = self.source.columns[self.keys[-1]], cells[-1].head(1)
+            self.timed = bool(re.search(TIME_TITLE, title) or re.search(TIME_LABEL, self.first[0]))
+        step = np.zeros(len(cells[0]) - 1, np.int64)
+        for column in cells:
+            if (ranks := ordering.sure_ranks(ordering.readings(column))) is None:
+                break
+            step = np.where(step == 0, np.diff(ranks), step)
+        else:
+            self.require_order(block, np.append(1, step + self.timed)[-len(block) :])  # times may tie
         return [column.tail(1) for column in cells]
 
     def require_order(self, block: Block, steps: Indices) -> None:
@@ -164,6 +233,15 @@ class Log:
         )
         block.refuse(steps <= 0, self.keys[-1], cause)
 
+    def round_numbers(self, rounds: Rounds, horizon: int) -> Indices:
+        """From 1. The labels give them if they count rounds: whole numbers that start within the horizon."""
+        if len(self.keys) == 1:
+            labels = ordering.number(pl.concat([self.first, rounds.block.cells[self.keys[0]]]))
+            numbers = labels.cast(pl.Int64, strict=False)
+            if not numbers.has_nulls() and (numbers == labels).all() and 0 <= numbers[0] <= horizon:
+                return np.asarray(np.maximum(rounds.count, numbers.to_numpy()[1:] + (numbers[0] == 0)))
+        return rounds.count
+
     def reserve(self, largest: Array) -> Array:
-        """What a right policy may hold back: the stated max cost, or else the largest, or the model's 1."""
-        return np.where(np.isnan(self.max_cost), np.maximum(largest, 1.0), self.max_cost)
+        """The most that a right policy may hold back. Its max cost, if not stated, may exceed those seen."""
+        return np.where(np.isnan(self.max_cost), np.maximum(4 * largest, self.budget / 10), self.max_cost)

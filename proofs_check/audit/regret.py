@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import functools
+import math
+from collections import defaultdict
 
 import numpy as np
 import polars as pl
@@ -10,11 +12,11 @@ import polars as pl
 import bwk_ref as bwk
 from bwk_ref.model import Indices
 from proofs_check import stats
-from proofs_check.audit.check import ALPHA, EPSILON, Check
-from proofs_check.audit.log import Log, Rounds, arm_key
-from proofs_check.certificate import adversarial_closed_form
+from proofs_check.audit.check import ALPHA, Check
+from proofs_check.audit.digits import Digits
+from proofs_check.audit.log import EPSILON, Log, Rounds, arm_key
 from proofs_check.claim import Inequality
-from proofs_check.tables import names
+from proofs_check.tables import names, ordering
 
 NEEDS_TABLE = "needs --table"
 SOLVER = 1e-6
@@ -22,33 +24,26 @@ SOLVER = 1e-6
 
 
 class _Index:
-    """Finds rounds in a table by their labels."""
+    """Finds rounds in a table by their labels, as numbers or times if they are such, and else as text."""
 
     def __init__(self, keys: tuple[pl.Series, ...]) -> None:
-        self.labels = []
-        for cells in keys:
-            typed = (cells.cast(kind, strict=False) for kind in (pl.Int64, pl.Float64, pl.String))
-            self.labels.append(next(column for column in typed if not column.has_nulls()).unique().sort())
-        codes = self._codes(keys)
-        self.order = np.argsort(codes)
-        self.codes = codes[self.order]
+        self.readings: list[ordering.Reading] = [
+            next(iter(ordering.readings(c)), pl.Series.clone) for c in keys
+        ]
+        self.rounds = self._frame(keys).with_row_index("t")
 
-    def _codes(self, keys: tuple[pl.Series, ...]) -> Indices:
-        codes, known = np.zeros(len(keys[0]), np.int64), np.ones(len(keys[0]), bool)
-        for cells, labels in zip(keys, self.labels, strict=True):
-            if labels.dtype == pl.Int64:
-                cells = cells.str.replace(r"\.0*$", "")
-            cells = cells.cast(labels.dtype, strict=False)
-            place = labels.search_sorted(cells).clip(0, len(labels) - 1)
-            known &= (labels.gather(place) == cells).fill_null(False).to_numpy()
-            codes = codes * len(labels) + place.to_numpy()
-        return np.where(known, codes, -1)
+    def _frame(self, keys: tuple[pl.Series, ...]) -> pl.DataFrame:
+        if len(keys) != len(self.readings):
+            raise bwk.InputError("the log and the table must name their rounds by the same columns")
+        return pl.DataFrame({str(k): read(keys[k]) for k, read in enumerate(self.readings)})
 
-    def find(self, keys: tuple[pl.Series, ...]) -> Indices:
-        """-1 for a round that the table lacks."""
-        codes = self._codes(keys)
-        place = np.searchsorted(self.codes, codes).clip(0, len(self.codes) - 1)
-        return np.where(self.codes[place] == codes, self.order[place], -1)
+    def find(self, keys: tuple[pl.Series, ...], start: int) -> Indices:
+        """-1 for a round that the table lacks. They are most likely those from `start` on."""
+        wanted = self._frame(keys)
+        if wanted.equals(self.rounds.slice(start, len(wanted)).drop("t")):
+            return start + np.arange(len(wanted))
+        found = wanted.join(self.rounds, on=wanted.columns, how="left", maintain_order="left")
+        return found["t"].cast(pl.Int64).fill_null(-1).to_numpy()
 
 
 class SameOutcomes(Check):
@@ -63,24 +58,26 @@ class SameOutcomes(Check):
         self.earned, self.reached, table = 0.0, -1, log.table
         self.needs = "" if table else NEEDS_TABLE
         self.index = _Index(table.keys) if table and table.keys and log.keys else None
-        self.arms = {arm_key(arm): i for i, arm in enumerate(table.arms if table else ())}
+        arms = {arm: i for i, arm in enumerate(table.arms if table else ())}
+        self.arms = {arm_key(arm): i for arm, i in arms.items()} | arms
+        self.digits: dict[int, Digits] = defaultdict(Digits)
 
     def _arm(self, label: str) -> int:
         """Where the table has no labels for its rounds, it is an array, whose arms count from 0."""
         assert self.log.table
-        if not self.log.table.keys and label.isdecimal() and "0" in self.arms:
-            label = str(int(label) - self.log.settings.first_arm)
-        return self.arms.get(label, -1)
+        if not self.log.table.keys and arm_key(label).isdecimal() and "0" in self.arms:
+            label = str(int(arm_key(label)) - self.log.settings.first_arm)
+        return self.arms.get(label, self.arms.get(arm_key(label), -1))
 
     def _rounds(self, rounds: Rounds) -> Indices:
         log, block = self.log, rounds.block
         assert log.table
         if self.index:
-            t = self.index.find(tuple(block.labels(k) for k in log.keys))
+            t = self.index.find(tuple(block.labels(k) for k in log.keys), self.reached + 1)
             block.refuse(t < 0, log.keys[-1], f"is not a round of {log.table.name}")
             log.require_order(block, np.diff(t, prepend=self.reached))
         else:
-            if log.last_round > log.rows:
+            if (log.round_numbers(rounds, 1) != rounds.count).any() and not log.timed:
                 raise bwk.InputError(
                     f"the log leaves out rounds, and those of {log.table.name} have no labels"
                 )
@@ -99,11 +96,20 @@ class SameOutcomes(Check):
             rounds.block.refuse(rounds.active, log.arm, f"is none of the table's {names.listed(table.arms)}")
         rewards, costs = table.rewards[t, arm] * (arm >= 0), table.costs[t, arm] * (arm >= 0)[:, None]
         self.earned += float(rewards.sum())
-        pairs = [(k, rounds.costs[:, j], costs[:, j]) for j, k in enumerate(log.costs)]
-        pairs += [] if log.reward is None else [(log.reward, rounds.rewards, rewards)]
-        wrong = [abs(got - true) > log.digits[k].error(got) + 8 * EPSILON * true for k, got, true in pairs]
+        pairs = [(k, rounds.costs[:, j], costs[:, j], rounds.errors[:, j]) for j, k in enumerate(log.costs)]
+        pairs = [pair for pair in pairs if not (log.lagging and pair[0] in log.stocks)]
+        if log.reward is not None:
+            pairs.append((log.reward, rounds.rewards, rewards, log.digits[log.reward].error(rounds.rewards)))
+        wrong = [np.zeros(len(t), bool)]
+        for k, got, true, error in pairs:  # the table may be rounded too, and either be in single precision
+            (digits := self.digits[k]).see(pl.Series(true).cast(pl.String))
+            single = (digits.single or log.digits[k].single) and not digits.whole
+            wrong.append(
+                abs(got - true)
+                > error + digits.evident_error(true) + (2**-23 if single else 8 * EPSILON) * true
+            )
         for row, which in np.argwhere(np.column_stack(wrong))[:1].tolist():
-            k, got, true = pairs[which]
+            k, got, true, _ = pairs[which - 1]
             cause = self._cause(rounds, row, t[row], arm[row], true[row])
             self.fail(rounds, row, f"{log.source.columns[k]} is {got[row]:.12g}, but {cause}")
 
@@ -119,14 +125,16 @@ class SameOutcomes(Check):
         return cause
 
 
-def allowance(problem: bwk.Problem, iid: bool) -> float:
-    """What LagrangeBwK with Exp3.P and Hedge loses at most, with probability 1 − ALPHA, in the model's units.
+def allowance(T: int, n: int, d: int, lam: float, iid: bool) -> float:
+    """What LagrangeBwK with Exp3.P and Hedge loses at most, with probability 1 − ALPHA, in max rewards.
 
+    Exp3.P is tuned for δ = 0.01 (Bubeck and Cesa-Bianchi 2012, Theorem 3.2 and equation (3.12)).
     On independent rounds, one martingale separates the run from OPT_LP (Theorem 25.3), and one for each arm
     separates OPT_LP from the best fixed mixture of the drawn sequence, by weak duality at the LP's prices.
     """
-    T, n, lam, delta = problem.horizon, problem.n_arms, 1 / problem.rho, ALPHA / 3
-    learning = adversarial_closed_form(bwk.Exp3P(), bwk.Hedge(), n, problem.n_resources, T, lam, delta)
+    delta, log = ALPHA / 3, math.log(n / 0.01)
+    exp3p = 5.15 * math.sqrt(T * n * log) + math.log(0.01 / delta) * math.sqrt(T * n / log)
+    learning = (1 + lam) * exp3p + lam * math.sqrt(T * math.log(d + 1) / 2) + lam
     sampling = stats.azuma(T, 1 + lam, delta) + stats.azuma(T, 1 + lam, delta / n) + lam if iid else 0
     return float(learning + sampling)
 
@@ -153,15 +161,29 @@ class Regret(Check):
         return bwk.benchmark(table.instance(None, settings.stop or "strict", settings.max_reward, stated))
 
     def finish(self) -> None:
-        best, earned, bound = self.best, self.outcomes.earned, self.log.settings.bound
-        problem = best.instance.problem
-        target = best.value * (1 if self.iid else problem.rho)
-        if bound is None:
-            bound = allowance(problem, self.iid) * best.instance.max_reward
+        log, earned, bound = self.log, self.outcomes.earned, self.log.settings.bound
+        assert log.table
+        asked = log.settings.claim or bound is not None
+        try:
+            best = self.best.value
+        except bwk.InputError as error:
+            if asked:
+                raise
+            self.needs = str(error)
+            return
+        (T, arms, d), units = log.table.costs.shape, np.fmax(log.max_cost, log.table.costs.max(axis=(0, 1)))
+        lam = max(1.0, float((T * units / log.budget).max()))
         self.detail = (
-            f"ALG = {earned:,.6g}, OPT_FD = {best.value:,.6g}, regret {best.value - earned:,.6g}, "
-            f"ρ = {problem.rho:.4g}; {self.left} = {target - earned:,.6g} against {bound:,.6g}"
+            f"ALG = {earned:,.6g}, OPT_FD = {best:,.6g}, regret {best - earned:,.6g}, ρ = {1 / lam:.4g}"
         )
+        if not asked:
+            self.needs = f"{self.detail}. To judge that, give --claim or --bound"
+            return
+        target = best * (1 if self.iid else 1 / lam)
+        if bound is None:
+            max_reward = log.settings.max_reward or float(log.table.rewards.max()) or 1.0
+            bound = allowance(T, arms + 1, d, lam, self.iid) * max_reward
+        self.detail += f"; {self.left} = {target - earned:,.6g} against {bound:,.6g}"
         if bound >= target:
             self.outcome = "vacuous"
             self.detail += ". Earning nothing would pass: give your own --bound, or --skip audit.regret"

@@ -25,7 +25,7 @@ def _not_negative(text: str) -> float:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("log", metavar="LOG", help="CSV or JSON Lines, with one row for each round of one run")
+    add("log", metavar="LOG", help="a file, or -, with one row for each round of one run")
     columns.add_arguments(parser)
     add("--horizon", type=options.whole, metavar="T", help="the rounds that the run should have lasted")
     add("--stop", choices=["strict", "overdraw"], help="the run's stopping rule; default never overspend")
@@ -35,13 +35,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         ("--remaining", "a budget's rest"),
     ):
         add(option, type=_pair, nargs="+", action="extend", default=[], metavar="COL=COL", help=text)
-    add("--probabilities", metavar="PREFIX", help="of the columns PREFIX_ARM; default p, prob or probs")
+    add("--probabilities", metavar="PREFIX", help="of the columns PREFIX_ARM, or the played arm's column")
     add("--first-arm", type=int, default=0, metavar="N", help="the arm of a list's first entry; default 0")
     add("--rounded-to", type=_not_negative, metavar="STEP", help="such as 0.01, or 0 if numbers are exact")
     add("--table", metavar="TABLE", help="every arm's outcome in every round of this run")
-    add(
-        "--claim", choices=["competitive", "no-regret"], help="default competitive, or no-regret with --bound"
-    )
+    add("--claim", choices=["competitive", "no-regret"], help="judge the regret; no-regret with --bound")
     add("--bound", type=_not_negative, metavar="REWARD", help="your own allowance for that claim")
     add(
         "--opt", type=_not_negative, metavar="REWARD", help="the optimum that your code reports for the table"
@@ -57,17 +55,18 @@ def main(args: argparse.Namespace) -> int:
     provenance, title = options.announce(args), f"Audit of {args.log}"
     same = "stop horizon max_reward null probabilities first_arm rounded_to claim bound opt".split()  # noqa: SIM905
     settings = Settings(
-        columns.layout(args),
+        columns.given(args),
         max_cost=columns.by_name(args.max_cost, "--max-cost"),
         totals=dict(args.total),
         remaining=dict(args.remaining),
         **{name: getattr(args, name) for name in same},
     )
-    verdict = audit(args.log, settings, args.table, args.skip)
+    verdict, notes = audit(args.log, settings, args.table, args.skip)
     if args.junit:
         files.write(args.junit, junit.render(verdict, title))
-    data = {"ok": verdict.ok, "results": [asdict(result) for result in verdict]}
-    options.deliver(Report(title, provenance, _blocks(verdict), data), args)
+    data = {"ok": verdict.ok, "results": [asdict(result) for result in verdict], "notes": notes}
+    blocks = [*(Text(note, verbatim=True) for note in notes), *_blocks(verdict)]
+    options.deliver(Report(title, provenance, blocks, data), args)
     return verdict.status
 
 

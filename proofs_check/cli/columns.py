@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from bwk_ref.errors import InputError
 
 if TYPE_CHECKING:
-    from proofs_check.tables import Layout
+    from proofs_check.tables import Columns
 
 
 def positive(text: str) -> float:
@@ -58,7 +58,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--arm", default="arm", metavar="COL", help="default arm")
     parser.add_argument("--reward", metavar="COL", help="default reward")
     parser.add_argument("--max-reward", type=positive, metavar="MOST", help="default the table's largest")
-    parser.add_argument("--encoding", default="utf-8-sig", metavar="NAME", help="default UTF-8")
+    parser.add_argument("--encoding", metavar="NAME", help="if not UTF-8, UTF-16 or cp1252")
+    parser.add_argument(
+        "--missing", choices=["drop", "zero"], help="where a round lacks an arm: drop the round, or count 0"
+    )
     parser.add_argument(
         "--decimal",
         choices=["point", "comma"],
@@ -66,10 +69,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def layout(args: argparse.Namespace) -> Layout:
-    from proofs_check.tables import Layout
+def given(args: argparse.Namespace) -> Columns:
+    from proofs_check.tables import Columns
 
     if not args.budget:
         raise InputError("give each cost's column and its budget, as in --budget usd=5000")
     budget, rounds = by_name(args.budget, "--budget"), tuple(args.round or ["round"])
-    return Layout(budget, rounds, args.arm, args.reward or "reward", args.encoding, args.decimal)
+    return Columns(
+        budget, rounds, args.arm, args.reward or "reward", args.encoding, args.decimal, args.missing
+    )

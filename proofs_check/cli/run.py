@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import dataclasses
-import inspect
 import math
 import sys
 from typing import TYPE_CHECKING, Any
@@ -17,6 +16,7 @@ from bwk_ref.catalog import Entry
 from bwk_ref.model import Array
 from proofs_check import user_code
 from proofs_check.cli import columns, options
+from proofs_check.frozen.entries import own_entry, takes_pi
 from proofs_check.report.terminal import printable
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ FEWEST, MOST = 5, 100
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "table", nargs="?", metavar="TABLE", help="CSV, JSON Lines or .npz; default a built-in example"
+        "table", nargs="?", metavar="TABLE", help="CSV, JSON, Parquet, Excel, .npz or -; default an example"
     )
     columns.add_arguments(parser)
     parser.add_argument(
@@ -66,7 +66,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     from proofs_check.tables import report
 
-    entries, provenance = _entries(args), options.announce(args)
+    (entries, trusting), provenance = _entries(args), options.announce(args)
     table, horizon = _table(args)
     max_cost = columns.by_name(args.max_cost, "--max-cost")
     instance = table.instance(horizon, args.stop, args.max_reward, max_cost, args.norm)
@@ -75,7 +75,7 @@ def main(args: argparse.Namespace) -> int:
     advice = dataclasses.replace(best, mixture=prediction) if args.prediction else best
     policies = {name: entry.build(advice) for name, entry in entries.items()}
     if args.pi is not None:
-        policies = _with_trust(policies, args.pi)
+        _with_trust(policies, entries, trusting, args.pi)
 
     replicas = args.replicas or _replicas(instance, any(name not in bwk.ALGORITHMS for name in entries))
     rivals, left_out = {}, {}
@@ -91,7 +91,8 @@ def main(args: argparse.Namespace) -> int:
             rivals[name] = report.Rival(entries[name], policy, runs)
     if not rivals:
         raise InputError("; ".join(f"{name}: {cause}" for name, cause in left_out.items()))
-    comparison = report.Comparison(table, best, advice, rivals, left_out)
+    trust = {name: args.pi for name in rivals if name in trusting and args.pi is not None}
+    comparison = report.Comparison(table, bool(horizon), best, advice, rivals, left_out, trust)
     options.deliver(comparison.report(provenance, options.wants_figures(args)), args)
     return 0
 
@@ -106,13 +107,15 @@ def _table(args: argparse.Namespace) -> tuple[Outcomes, int | None]:
         for name, total in args.budget:
             table.budget[names.find(name, table.resources, "the built-in example", "cost")] = total
         return table, horizon
-    return read_table(args.table, columns.layout(args), sequence=not args.horizon), args.horizon
+    return read_table(args.table, columns.given(args), sequence=not args.horizon), args.horizon
 
 
-def _entries(args: argparse.Namespace) -> dict[str, Entry]:
-    """With advice and no names, the advised algorithms join the default ones."""
+def _entries(args: argparse.Namespace) -> tuple[dict[str, Entry], set[str]]:
+    """With advice and no names, the advised join the default ones. Also the user's own that take π."""
+    if args.pi is not None:
+        validation.between(args.pi, "--pi", 0, 1, closed=True)
     advice = bool(args.prediction) or args.pi is not None
-    entries = {}
+    entries, trusting = {}, set()
     for name in args.algorithm or ["default"]:
         if name in ("all", "default"):
             for known, entry in bwk.ALGORITHMS.items():
@@ -121,32 +124,16 @@ def _entries(args: argparse.Namespace) -> dict[str, Entry]:
         elif name in bwk.ALGORITHMS:
             entries[name] = bwk.ALGORITHMS[name]
         elif ":" in name or name.endswith(".py"):
-            entries[name] = _users(name)
+            entries[name] = own_entry(factory := user_code.load_object(name), args.pi)
+            trusting |= {name} if takes_pi(factory) else set()
         else:
             raise InputError(
                 f"no algorithm is named {name!r}; give FILE.py:NAME or {', '.join(bwk.ALGORITHMS)}"
             )
-    if advice and not any(entry.advised for entry in entries.values()):
+    if args.prediction and not any(entry.advised for entry in entries.values()):
         advised = ", ".join(name for name, entry in bwk.ALGORITHMS.items() if entry.advised)
-        raise InputError(f"none of these algorithms takes --prediction or --pi; those that do are {advised}")
-    return entries
-
-
-def _users(reference: str) -> Entry:
-    """A factory that needs a third argument is given the predicted mixture."""
-    factory = user_code.load_object(reference)
-    try:
-        parameters = inspect.signature(factory).parameters.values()
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{reference} must be a callable (problem, rng) -> policy") from error
-    if sum(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters) != 3:
-        return Entry("Your policy", "bandit", lambda _: factory)
-
-    def build(advice: bwk.Optimum) -> bwk.PolicyFactory:
-        mixture = advice.mixture
-        return lambda problem, rng: factory(problem, rng, mixture.copy())
-
-    return Entry("Your policy", "bandit", build, advised=True)
+        raise InputError(f"none of these algorithms takes --prediction; those that do are {advised}")
+    return entries, trusting
 
 
 def _prediction(words: list[str], arms: tuple[str, ...]) -> Array:
@@ -170,16 +157,17 @@ def _prediction(words: list[str], arms: tuple[str, ...]) -> Array:
     return validation.distribution(p, "--prediction (null is an arm too)")
 
 
-def _with_trust(policies: dict[str, Any], pi: float) -> dict[str, Any]:
-    validation.between(pi, "--pi", 0, 1, closed=True)
-    trusting = {
-        name: dataclasses.replace(policy, pi=pi)
-        for name, policy in policies.items()
-        if name in bwk.ALGORITHMS and hasattr(policy, "pi")
-    }
-    if not trusting:
-        raise InputError("none of these algorithms has a trust π for --pi to set")
-    return policies | trusting
+def _with_trust(policies: dict[str, Any], entries: dict[str, Entry], given: set[str], pi: float) -> None:
+    """Sets π in each configuration that has one. The names in `given` are those that have it by now."""
+    for name, policy in policies.items():
+        if dataclasses.is_dataclass(type(policy)) and hasattr(policy, "pi"):
+            policies[name] = dataclasses.replace(policy, pi=pi)
+            given.add(name)
+        elif name not in {*bwk.ALGORITHMS, *given} and entries[name].advised:
+            raise InputError(f"--pi cannot reach {name}: give it a parameter named pi, after the mixture")
+    if not given:
+        advised = "augmented-bandit, or your own with a parameter named pi"
+        raise InputError(f"none of these algorithms takes --pi; try {advised}")
 
 
 def _replicas(instance: bwk.Instance, interpreted: bool) -> int:

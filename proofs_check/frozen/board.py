@@ -18,6 +18,7 @@ from bwk_ref.model import Array
 from bwk_ref.running.workers import parallel_map
 from bwk_ref.runs import check_arguments
 from proofs_check.frozen import views
+from proofs_check.frozen.entries import own_entry
 from proofs_check.frozen.instances import SUITE, select
 from proofs_check.report import page, terminal
 from proofs_check.report.model import Provenance, Report
@@ -37,6 +38,7 @@ class Scoreboard:
     simulations: by algorithm, and then by the id of each instance that it accepts.
     refusals: likewise, the reason for each instance that it does not.
     feedback: by algorithm, "bandit" or "full".
+        advised: the algorithms that are given the benchmark.
     """
 
     benchmarks: dict[str, bwk.Optimum]
@@ -45,6 +47,7 @@ class Scoreboard:
     feedback: dict[str, str]
     replicas: int
     provenance: Provenance
+    advised: frozenset[str]
 
     def shares(self, algorithm: str, instances: str | Iterable[str] = "*") -> Array:
         """Each replica's reward over the benchmark, averaged over these instances. NaN if any is refused."""
@@ -90,7 +93,7 @@ def _play(replicas: int, seed: int, job: _Job) -> tuple[str, dict[str, Any]]:
     feedback, found = "", dict[str, Any]()
     for id, best in benchmarks.items():
         try:
-            policy = bwk.ALGORITHMS[name].build(best) if own is None else own
+            policy = (bwk.ALGORITHMS[name] if own is None else own_entry(own)).build(best)
             with joblib.parallel_config(backend="sequential"):
                 runs = bwk.simulate(
                     policy, best.instance, replicas, rng_of(id, seed), points=POINTS, workers=1
@@ -129,7 +132,8 @@ def scoreboard(
 ) -> Scoreboard:
     """Compare `policies`, one or several by name, with the built-in algorithms. All meet the same outcomes.
 
-    A policy declines an instance by raising InputError when it is built.
+    A policy declines an instance by raising InputError when it is built. One that needs a third argument
+    is given the benchmark's mixture.
 
     Args:
         algorithms, instances: names, wildcards or dotted prefixes, such as "stochastic".
@@ -155,8 +159,15 @@ def scoreboard(
     keywords = [f"{key}={found}" for key, (found, every) in chosen.items() if len(found) < every]
     call = f"proofs_check.scoreboard({', '.join([*own, *keywords, f'{replicas=}', f'{seed=}'])})"
     names = [*own, *built_in]
+    advised = frozenset(n for n in names if (own_entry(own[n]) if n in own else bwk.ALGORITHMS[n]).advised)
     board = Scoreboard(
-        benchmarks, {n: {} for n in names}, {n: {} for n in names}, {}, replicas, Provenance(call, int(seed))
+        benchmarks,
+        {n: {} for n in names},
+        {n: {} for n in names},
+        {},
+        replicas,
+        Provenance(call, int(seed)),
+        advised,
     )
     for (name, _, _), (feedback, found) in zip(jobs, results, strict=True):
         board.feedback[name] = feedback or board.feedback.get(name, "")

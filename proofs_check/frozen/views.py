@@ -22,12 +22,8 @@ FEW = 3
 """With up to this many instances, each has its figures of regret and spend."""
 
 
-def _advised(name: str) -> bool:
-    return name in bwk.ALGORITHMS and bwk.ALGORITHMS[name].advised
-
-
-def _label(name: str) -> str:
-    return f"{name} †" if _advised(name) else name
+def _label(board: Scoreboard, name: str) -> str:
+    return f"{name} †" if name in board.advised else name
 
 
 def _kinds(board: Scoreboard) -> list[str]:
@@ -37,7 +33,7 @@ def _kinds(board: Scoreboard) -> list[str]:
 def _ranked(board: Scoreboard) -> list[str]:
     """The advised last; and otherwise the best first, on the first kind of instance."""
     score = {name: np.nan_to_num(board.shares(name, _kinds(board)[0]).mean()) for name in board.simulations}
-    return sorted(score, key=lambda name: (_advised(name), -score[name]))
+    return sorted(score, key=lambda name: (name in board.advised, -score[name]))
 
 
 def _cell(board: Scoreboard, name: str, instances: str) -> Cell:
@@ -51,14 +47,16 @@ def ranking(board: Scoreboard) -> Figure:
         means = [Mean.of(board.shares(name, kind)) for name in names]
         margins = [mean.margin() for mean in means] if board.replicas > 1 else None
         bars.append(Series(kind, np.arange(len(names)), [mean.value for mean in means], margins, "bars"))
-    labels = [f"{_label(name)}{' (full feedback)' * (board.feedback[name] == 'full')}" for name in names]
-    title = "The frozen suite" + " († is told the optimum)" * any(map(_advised, names))
+    labels = [
+        f"{_label(board, name)}{' (full feedback)' * (board.feedback[name] == 'full')}" for name in names
+    ]
+    title = "The frozen suite" + " († is told the optimum)" * bool(board.advised)
     return Figure("scoreboard", title, "mean share of the benchmark", "", bars, labels)
 
 
 def _by_instance(board: Scoreboard, kind: str) -> Table:
     ids = [id for id in board.benchmarks if id.startswith(kind)]
-    rows = [[_label(name), *(_cell(board, name, id) for id in ids)] for name in _ranked(board)]
+    rows = [[_label(board, name), *(_cell(board, name, id) for id in ids)] for name in _ranked(board)]
     columns = ["algorithm", *(id.partition(".")[2] for id in ids)]
     return Table(kind, f"Share of the benchmark by instance: {kind}", columns, rows, detail=len(ids) > FEW)
 
@@ -66,7 +64,7 @@ def _by_instance(board: Scoreboard, kind: str) -> Table:
 def _against_the_field(board: Scoreboard, name: str) -> Iterator[Table]:
     """A user's policy against the best built-in algorithm that is told and shown no more than it is."""
     rows: list[list[Cell]] = []
-    fair = [n for n in board.simulations if n in bwk.ALGORITHMS and not _advised(n)]
+    fair = [n for n in board.simulations if n in bwk.ALGORITHMS and n not in board.advised]
     fair = [n for n in fair if board.feedback[n] == "bandit" or board.feedback[name] == "full"]
     for id in board.simulations[name]:
         if rivals := {n: board.shares(n, id) for n in fair if id in board.simulations[n]}:
@@ -93,7 +91,9 @@ def _summary(board: Scoreboard) -> Table:
     sequences = [id for id in board.benchmarks if id.startswith("adversarial")]
     rows: list[list[Cell]] = []
     for name in _ranked(board):
-        rows.append([_label(name), board.feedback[name], *(_cell(board, name, kind) for kind in kinds)])
+        rows.append(
+            [_label(board, name), board.feedback[name], *(_cell(board, name, kind) for kind in kinds)]
+        )
         if len(sequences) > 1:
             worst = float(np.min([board.shares(name, id).mean() for id in sequences]))
             rows[-1].append("n/a" if math.isnan(worst) else Number(worst, format=".3f"))
@@ -128,7 +128,7 @@ def blocks(board: Scoreboard) -> Iterator[Block]:
     yield from (_by_instance(board, kind) for kind in kinds)
     yield suite_table(board.benchmarks, detail=True)
     for id, best in board.benchmarks.items() if len(board.benchmarks) <= FEW else ():
-        runs = {_label(n): board.simulations[n][id] for n in names if id in board.simulations[n]}
+        runs = {_label(board, n): board.simulations[n][id] for n in names if id in board.simulations[n]}
         for figure in comparison_figures(runs, best):
             yield replace(figure, name=f"{id}-{figure.name}", title=f"{figure.title}: {id}")
 
@@ -137,7 +137,7 @@ def data(board: Scoreboard) -> dict[str, Any]:
     algorithms = {
         name: {
             "feedback": board.feedback[name],
-            "advised": _advised(name),
+            "advised": name in board.advised,
             "rewards": {id: simulation.totals for id, simulation in runs.items()},
             "declined": board.refusals[name],
         }

@@ -3,34 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
 
 from bwk_ref.errors import InputError
 from bwk_ref.model import Array, Indices
+from proofs_check.tables.formats import Grid
 from proofs_check.tables.names import shown
 
-TRUTH = {"true": "1", "false": "0"}
-MAYBE_THOUSANDS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+MAYBE_THOUSANDS = r"^\D*[1-9]\d{0,2}[.,]\d{3}\D*$"
 ASK = "Pass --decimal point or --decimal comma"
-
-
-def _ungrouped(cells: pl.Series, separator: str) -> pl.Series:
-    """Takes the separator out of those numbers that have it between groups of three digits."""
-    grouped = cells.str.contains(rf"^[+-]?[1-9]\d{{0,2}}({separator}\d{{3}})+([.,]\d*)?$")
-    grouped &= ~cells.str.contains(rf"{separator}(\d{{0,2}}|\d{{4,}})$")
-    return cells.str.replace_all(separator, "").zip_with(grouped, cells) if grouped.any() else cells
 
 
 @dataclass
 class Notation:
-    """A file's decimal mark: `stated` by the user, or else the one that its numbers are first seen to use."""
+    """A file's decimal mark, as stated or as its numbers first show it, and each column's currency."""
 
     mark: str = ""
-    stated: bool = False
-    point_is_usual: bool = True  # not in a file with semicolons
+    currencies: dict[int, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -38,7 +30,7 @@ class Block:
     """Consecutive rows of a file, as text. `cells` are by the column's position, and "" where empty."""
 
     path: str
-    columns: list[str]
+    grid: Grid
     lines: Indices
     cells: dict[int, pl.Series]
     notation: Notation
@@ -47,19 +39,19 @@ class Block:
         return len(self.lines)
 
     def where(self, kept: np.ndarray) -> Block:
+        if kept.all():
+            return self
         cells = {k: column.filter(kept) for k, column in self.cells.items()}
         return replace(self, lines=self.lines[kept], cells=cells)
-
-    def place(self, row: int, column: int) -> str:
-        return f"{self.path}, line {self.lines[row]}, column {shown(self.columns[column])}"
 
     def refuse(self, wrong: pl.Series | np.ndarray, column: int, cause: str) -> None:
         """Raise for the first row in which `wrong` is true."""
         if wrong.any():
             row = int(np.argmax(np.asarray(wrong)))
             value = self.cells[column][row]
+            place = f"{self.grid.unit} {self.lines[row]}, column {shown(self.grid.columns[column])}"
             what = f"{shown(value)} {cause}" if value else "the value is missing"
-            raise InputError(f"{self.place(row, column)}: {what}")
+            raise InputError(f"{self.path}, {place}: {what}")
 
     def labels(self, column: int) -> pl.Series:
         cells = self.cells[column]
@@ -67,58 +59,53 @@ class Block:
         return cells.str.normalize("NFC") if cells.str.contains(r"[^\x00-\x7f]").any() else cells
 
     def settle_mark(self, columns: Iterable[int]) -> None:
-        """Learn the decimal mark from these columns of numbers, or hold them to it."""
-        notation = self.notation
-        if notation.stated:
+        """Learn the decimal mark from numbers such as 0.5 or 1,234,567, which can be read in one way only."""
+        if self.notation.mark:
             return
-        marked = {
-            (mark, k): has
-            for k in columns
-            for mark in ".,"
-            if (has := self.cells[k].str.contains(mark, literal=True)).any()
-        }
-        if not notation.mark and marked:
-            for mark, k in sorted(marked, reverse=True):
-                plain = marked[mark, k] & ~self.cells[k].str.contains(MAYBE_THOUSANDS)
-                if (mark == "." and notation.point_is_usual) or plain.any():
-                    notation.mark = mark
-                    break
-        for (mark, k), has in marked.items():
-            if mark != notation.mark:
-                numeric = has & self.cells[k].str.contains(r"^[\d.,eE+-]+$")
-                cause = f"has {mark!r} where the file's decimal mark seems to be {notation.mark!r}"
-                unsure = "may be a fraction or have a thousands separator"
-                self.refuse(numeric, k, f"{cause if notation.mark else unsure}. {ASK}")
+        cells = pl.concat([self.cells[k] for k in columns])
+        doubtful = cells.filter(maybe := cells.str.contains(MAYBE_THOUSANDS))
+        clear = cells.filter(~maybe)
+        points = clear.str.contains(r"^[^.]*\.\d[^.,]*$|^[^.]*,\d{3},[^.]*$").sum()
+        commas = clear.str.contains(r"^[^,]*,\d[^.,]*$|^[^,]*\.\d{3}\.[^,]*$").sum()
+        if points or commas:
+            self.notation.mark = "." if points >= commas else ","
+        elif self.grid.separator == "," and doubtful.str.contains(".", literal=True).any():
+            # Commas between cells go with a decimal point, but no program prints 950 and 1.200 in one column.
+            forms = (r"^\D*[1-9]\d{0,2}\D*$", r"\.\d\d0\D*$")
+            if not any(all(self.cells[k].str.contains(form).any() for form in forms) for k in columns):
+                self.notation.mark = "."
 
     def decimals(self, column: int) -> pl.Series:
-        """The cells with a decimal point and no thousands separators. Call `settle_mark` first."""
+        """The cells as Python writes numbers: a decimal point, and no currency or thousands separator."""
         cells, mark = self.cells[column], self.notation.mark
-        if self.notation.stated:
-            other = "," if mark == "." else "."
-            cells = _ungrouped(cells, f"[{other}]")
-            cause = f"is not a number with the decimal mark {mark!r}"
-            self.refuse(cells.str.contains(other, literal=True), column, cause)
-        return cells.str.replace(",", ".", literal=True) if mark == "," else cells
+        if not cells.cast(pl.Float64 if mark == "." else pl.Int64, strict=False).has_nulls():
+            return cells
+        if (symbols := cells.str.extract(r"(\p{Sc})")).count():
+            usual = self.notation.currencies.setdefault(column, symbols.drop_nulls()[0])
+            self.refuse(symbols.fill_null(usual) != usual, column, f"is not in {usual}, as those above are")
+            cells = cells.str.replace(r"^([+-]?)\p{Sc}\s*|\s*\p{Sc}$", "${1}")
+        if not mark:
+            unsure = f"may be a fraction or have a thousands separator. {ASK}"
+            self.refuse(cells.str.contains(MAYBE_THOUSANDS), column, unsure)
+        mark, other = ",." if mark == "," else ".,"
+        between = f"[{other} '’\u00a0\u202f]"
+        grouped = cells.str.contains(rf"^[+-]?[1-9]\d{{0,2}}({between}\d{{3}})+([{mark}]\d*)?$")
+        cells = cells.str.replace_all(between, "").zip_with(grouped, cells) if grouped.any() else cells
+        cause = f"is not a number with the decimal mark {mark!r}, which the file seems to have. {ASK}"
+        self.refuse(cells.str.contains(rf"^[\d.,+-]*[{other}][\d.,eE+-]*$"), column, cause)
+        cells = cells.str.to_lowercase().str.replace_many([",", "−"], [".", "-"])
+        return cells.replace({"true": "1", "false": "0"})
 
     def numbers(self, column: int) -> Array:
         """Any floats, NaN included. True and false are 1 and 0."""
-        cells = self.decimals(column)
-        values = cells.cast(pl.Float64, strict=False)
-        if values.has_nulls():
-            cells = (
-                _ungrouped(cells, "[ '’\u00a0\u202f]")
-                .str.to_lowercase()
-                .str.replace("−", "-", literal=True)
-                .replace(TRUTH)
-            )
-            values = cells.cast(pl.Float64, strict=False)
-            self.refuse(values.is_null(), column, "is not a number")
+        values = self.decimals(column).cast(pl.Float64, strict=False)
+        self.refuse(values.is_null(), column, "is not a number")
         return values.to_numpy()
 
-    def amounts(self, column: int) -> Array:
+    def amounts(self, column: int, signed: bool = False) -> Array:
         """Rewards or costs: finite and not negative."""
         values = self.numbers(column)
         self.refuse(np.isnan(values), column, "is not a number")
-        self.refuse(values < 0, column, "is negative")
+        self.refuse((values < 0) & (not signed), column, "is negative")
         self.refuse(np.isinf(values), column, "is not finite")
         return values

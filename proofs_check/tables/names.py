@@ -27,9 +27,13 @@ def folded(name: str) -> str:
     return re.sub(r"[\s_.\[\]-]+", "_", unicodedata.normalize("NFKC", name).casefold()).strip("_")
 
 
+def squeezed(name: str) -> str:
+    return folded(name).replace("_", "")
+
+
 def matches(name: str, names: Sequence[str]) -> list[int]:
     """Where `name` is among `names`: exactly, or else up to letter case and spacing."""
-    for form in (str.strip, folded, lambda text: folded(text).replace("_", "")):
+    for form in (str.strip, folded, squeezed):
         wanted = form(name)
         if found := [k for k, other in enumerate(names) if wanted and form(other) == wanted]:
             return found

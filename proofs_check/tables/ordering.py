@@ -1,52 +1,86 @@
-"""The order of rounds and of arms. It comes from their labels, never from the order of the rows."""
+"""The order that labels give to rounds and arms. No label passes through a float."""
 
 from __future__ import annotations
 
-from typing import NamedTuple
+import functools
+from collections.abc import Callable
 
 import numpy as np
 import polars as pl
 
 from bwk_ref.model import Indices
 
-ISO_TIME = r"^\d{4}[-/]\d\d[-/]\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|\+00:00)?)?$"
+Reading = Callable[[pl.Series], pl.Series]
+"""Turns labels into keys that sort, and that are null where the reading does not fit."""
+
+TIME = r"^(?P<date>\d{4}[-/.]\d\d?[-/.]\d\d?|\w{1,9}[-/. ]\w{1,9},?[-/. ]\d{4})"
+TIME += r"(?:[T ](?P<clock>\d\d?:\d\d)(?P<seconds>:\d\d(?:\.\d+)?)? ?(?P<zone>Z|UTC|[+-]\d\d(?::?\d\d)?)?)?$"
+NO_DECIMALS = (
+    r"^(\d\d?\.\d\d|[1-9]\d?\.[1-9]|\d\d?\.(19|20)\d\d)$",  # 30.08, 23.45 or 12.2024
+    r"^(0|[1-9]\d{0,2}(\.\d{3})*)$",  # 999 and 1.000
+)
 
 
-class Ranking(NamedTuple):
-    """Attributes:
-    ranks: each row's place among `labels`, which are distinct and in order.
-    evident: whether that order is surely the one meant. It is not for "Mon", "Tue" or "01/02/2024".
-    """
-
-    ranks: Indices
-    labels: pl.Series
-    evident: bool
+def number(labels: pl.Series) -> pl.Series:
+    return labels.cast(pl.Decimal(38, 15), strict=False)
 
 
-def ranking(cells: pl.Series) -> Ranking:
-    """Numbers sort as numbers, and so do the digits inside a label: "task 2" comes before "task 10"."""
-    if cells.head(100).cast(pl.Float64, strict=False).has_nulls():
-        return _of_text(cells)
-    keys = cells.cast(pl.Int64, strict=False)
-    if keys.has_nulls():
-        keys = cells.cast(pl.Float64, strict=False)
-        if keys.has_nulls() or not keys.is_finite().all():
-            return _of_text(cells)
-    ranks = dense(keys)
-    rows = np.empty(ranks.max() + 1, np.int64)
-    rows[ranks] = np.arange(len(ranks))
-    return Ranking(ranks, cells.gather(rows), True)
+def _natural(labels: pl.Series) -> pl.Series:
+    """Puts "task 2" before "task 10"."""
+    return labels.str.replace_all(r"[0-9]+", "0" * 20 + "$0").str.replace_all(r"0*([0-9]{20})", "$1")
 
 
-def _of_text(cells: pl.Series) -> Ranking:
-    labels = cells.unique().sort()
-    evident = labels.str.contains(ISO_TIME).all()
-    if not evident:
-        padded = labels.str.replace_all(r"[0-9]+", "0" * 20 + "$0").str.replace_all(r"0*([0-9]{20})", "$1")
-        labels = pl.DataFrame({"key": padded, "label": labels}).sort("key", "label")["label"]
-        evident = labels.str.replace(r"[0-9]+([^0-9]*)$", "0$1").n_unique() == 1
-    ranks = cells.replace_strict(labels, np.arange(len(labels)), return_dtype=pl.Int64).to_numpy()
-    return Ranking(ranks, labels, evident)
+def _time(order: str, labels: pl.Series) -> pl.Series:
+    iso = labels.str.replace("T", " ", literal=True) if order[1] == "Y" else labels.head(1)
+    for zone in ("", "%#z") if order[1] == "Y" else ():  # the usual forms, which are far quicker
+        form = f"%Y-%m-%d %H:%M:%S%.f{zone}"
+        if not (times := iso.str.to_datetime(form, time_unit="ns", strict=False, cache=False)).has_nulls():
+            return times.cast(pl.Int64)
+    labels = labels.str.replace(r"^(\d\d)(\d\d)((19|20)\d\d)$", "${1}-${2}-${3}")
+    parts = labels.str.replace(r"^(\d{4}-\d\d)$", "${1}-01").str.extract_groups(TIME).struct.unnest()
+    zones = parts["zone"].replace("UTC", "Z")
+    text = parts["date"].str.replace_all(r",?[/. ]", "-") + " " + parts["clock"].fill_null("00:00")
+    text += parts["seconds"].fill_null(":00") + (zones if zones.count() else "Z")
+    return text.str.to_datetime(f"{order} %H:%M:%S%.f%#z", time_unit="ns", strict=False).cast(pl.Int64)
+
+
+TIMES: list[Reading] = [
+    functools.partial(_time, f"%{a}-%{b}-%{c}") for a, b, c in ("Ymd", "dmY", "mdY", "dBY", "BdY")
+]
+
+
+def readings(labels: pl.Series) -> dict[Reading, pl.Series]:
+    """The keys under each way to read all these labels: as numbers, as times, or as "task 7"."""
+    found: dict[Reading, pl.Series] = {}
+    for reading in [number, *TIMES]:
+        if not reading(labels.head(1)).has_nulls() and not (keys := reading(labels)).has_nulls():
+            found[reading] = keys
+    if number in found and labels.str.contains(r"\.(\d*[1-9]|000$)").any():
+        parts = labels.str.contains(r"\.\d$").any() and labels.str.contains(r"\.\d+0$").any()  # 1.9 and 1.10
+        if parts or any(labels.str.contains(form).all() for form in NO_DECIMALS):
+            return {}
+    counted = not found and labels.head(1).str.contains(r"[\p{L}#].*[0-9]").all()
+    if counted and labels.str.replace(r"[0-9]+([^0-9]*)$", "0${1}").n_unique() == 1:
+        return {_natural: _natural(labels)}
+    return found
+
+
+def sure_ranks(keys: dict[Reading, pl.Series]) -> Indices | None:
+    """Each label's place, if there is a reading and all readings agree."""
+    ranks = [dense(key) for key in keys.values()]
+    return ranks[0] if ranks and all(np.array_equal(ranks[0], other) for other in ranks[1:]) else None
+
+
+def by_label(cells: pl.Series) -> tuple[Indices, pl.Series]:
+    """Each cell's place among the distinct labels, and those, sorted with digits read as numbers."""
+    labels = cells.unique()
+    keys = _natural(labels) if (numbers := number(labels)).has_nulls() else numbers
+    labels = pl.DataFrame({"key": keys, "label": labels}).sort("key", "label")["label"]
+    return places(cells, labels), labels
+
+
+def places(cells: pl.Series, labels: pl.Series) -> Indices:
+    return cells.replace_strict(labels, np.arange(len(labels)), return_dtype=pl.Int64).to_numpy()
 
 
 def dense(keys: pl.Series | Indices) -> Indices:

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
 from bwk_ref import Adversarial, InputError, Instance, Stochastic
-from bwk_ref.account import open_account
 from bwk_ref.instances.base import Options
 from bwk_ref.model import Array, Stop
 from proofs_check.tables import names
@@ -25,6 +24,7 @@ class Outcomes:
         budget: of shape (d,).
         place: names where a round and arm stand in the file.
         keys: each round's label in each column that names it.
+        notes: what was decided in reading the file.
     """
 
     name: str
@@ -36,6 +36,7 @@ class Outcomes:
     resources: list[str]
     place: Callable[[int, int], str]
     keys: tuple[pl.Series, ...] = ()
+    notes: Sequence[str] = ()
 
     def without_null(self) -> Outcomes:
         """An arm that the table calls "null" is the null arm, which the model adds by itself."""
@@ -85,7 +86,7 @@ class Outcomes:
             if horizon
             else Adversarial(self.rewards, self.costs, self.budget, **options)
         )
-        if not open_account(instance.problem).open:
+        if stop == "strict" and np.linalg.norm(units / self.budget, norm) > 1 + 1e-15:
             j = int(np.argmin(self.budget / units))
             raise InputError(
                 f"the budget of {self.budget[j]:g} for {names.shown(self.resources[j])} is too small for one "

@@ -50,14 +50,16 @@ class Comparison:
     """`advice` is `best` itself unless the user gave a prediction. `left_out` says why each could not run."""
 
     table: Outcomes
+    resampled: bool
     best: bwk.Optimum
     advice: bwk.Optimum
     rivals: dict[str, Rival]
     left_out: dict[str, str]
+    trust: dict[str, float]  # the π of each algorithm that --pi reached
 
     @property
     def kind(self) -> str:
-        return "lp_bound" if isinstance(self.best.instance, bwk.Stochastic) else "best_fixed"
+        return "lp_bound" if self.resampled else "best_fixed"
 
     @property
     def replicas(self) -> int:
@@ -75,6 +77,7 @@ class Comparison:
         order = f"resampled to T = {problem.horizon:,}" if self.kind == "lp_bound" else "played in order"
         norm = f"; the budget bounds the ℓ_{problem.norm:g} norm" if problem.norm < math.inf else ""
         yield Text(f"{table.name}: {rounds:,} rounds of {arms:,} arms, {order}.", verbatim=True)
+        yield from (Text(note, verbatim=True) for note in table.notes)
         yield Text(
             f"In the model's units B = {problem.budget:,.6g}, ρ = {problem.rho:.4g} and "
             f"λ = {1 / problem.rho:.4g}, with max reward {instance.max_reward:g} and the max costs below. "
@@ -136,6 +139,8 @@ class Comparison:
                 if self.advice is best
                 else "* Given your --prediction as advice, and the benchmark's prices or value if it asks."
             )
+        if self.trust:
+            yield Text("Trust: " + ", ".join(f"π = {pi:g} for {n}" for n, pi in self.trust.items()) + ".")
         for name, cause in self.left_out.items():
             yield Text(f"{name} does not run on this instance: {cause}")
 
@@ -171,6 +176,7 @@ class Comparison:
                 "spent_mean": self._by_resource(rival.runs.spent.mean(axis=0)),
                 "spent_max": self._by_resource(rival.runs.spent.max(axis=0)),
                 "feedback": rival.feedback,
+                "pi": self.trust.get(name),
                 "advice": source if rival.entry.advised else None,
             }
             for name, rival in self.rivals.items()
@@ -196,4 +202,5 @@ class Comparison:
             "replicas": self.replicas,
             "algorithms": algorithms,
             "left_out": self.left_out,
+            "notes": self.table.notes,
         }

@@ -24,6 +24,10 @@ class Trusting(Cheap):
     def __init__(self, problem, rng, mixture): self.mixture = mixture
     def act(self): return self.mixture
 
+class Wary(Cheap):
+    def __init__(self, problem, rng, mixture, pi=0.0): self.p = pi * mixture + (1 - pi) * (mixture == 0) / 2
+    def act(self): return self.p
+
 class Broken(Cheap):
     def act(self): return 7
 """
@@ -84,7 +88,9 @@ def test_the_order_of_rows_changes_nothing():
     clean = run(*BASE)
     header, *rows = TABLE.splitlines()
     Path("t.csv").write_text("\n".join([header, *rows[::-1]]))
-    assert run(*BASE) == clean
+    found = run(*BASE)
+    assert found.pop("notes") == ["The rounds are reordered by label, from round=0 to round=199."]
+    assert found | {"notes": []} == clean
 
 
 def test_columns_of_zeros():
@@ -122,6 +128,11 @@ def test_pi_is_the_trust():
     assert trusting == 0 < wary
 
 
+def test_pi_reaches_a_users_policy_too():
+    words = [*BASE, "--prediction", "null=1", "--pi", "1", "--algorithm", "mine.py:Wary", "augmented-bandit"]
+    assert [(a["reward_mean"], a["pi"]) for a in run(*words)["algorithms"].values()] == [(0, 1)] * 2
+
+
 def test_a_users_policy(capsys):
     mine = run(*BASE, "--algorithm", "mine.py:Cheap")["algorithms"]["mine.py:Cheap"]
     assert (mine["reward_mean"], mine["feedback"], mine["advice"]) == (pytest.approx(300), "full", None)
@@ -148,6 +159,7 @@ def test_a_users_policy(capsys):
         ([*BASE, "--prediction", "other=1"], "no arm 'other'"),
         ([*BASE, "--pi", "2"], "--pi must be a number in [0, 1]"),
         ([*BASE, "--pi", "0.5", "--algorithm", "lagrange"], "none of these algorithms takes"),
+        ([*BASE, "--pi", "1", "--algorithm", "mine.py:Trusting", "augmented-bandit"], "--pi cannot reach"),
         ([*BASE, "--algorithm", "best"], "no algorithm is named 'best'"),
         ([*BASE, "--algorithm", "mine.py:Absent"], "has no Absent"),
         ([*BASE, "--horizon", "1e15"], "horizon must be"),

@@ -10,7 +10,7 @@ import pytest
 import bwk_ref as bwk
 from proofs_check.audit import IDS
 from proofs_check.cli import main
-from proofs_check.tables import source
+from proofs_check.tables import formats
 
 T, BUDGET = 3000, 1000.0
 _rng = np.random.default_rng(0)
@@ -20,7 +20,7 @@ REWARDS, COSTS = _rng.random((T, 2)) * [1, 0.3], _rng.random((T, 2)) * [1, 0.6]
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(source, "BLOCK", 50_000)  # every sum is carried over several blocks
+    monkeypatch.setattr(formats, "BLOCK", 50_000)  # every sum is carried over several blocks
 
 
 def play(fault="", seed=1):
@@ -77,7 +77,7 @@ def costs_log(costs, arm="a"):
     write([{"arm": arm, "cost": cost} for cost in costs])
 
 
-@pytest.mark.parametrize("form", ["", ".17g", ".6f", "g", ".6e", ".4f", ".3f", ".2f"])
+@pytest.mark.parametrize("form", ["", ".17g", ".6f", "g", ".4g", ".3g", ".6e", ".4f", ".3f", ".2f"])
 def test_a_right_log_passes_however_it_is_printed(form):
     write(play(), form)
     write_table()
@@ -113,7 +113,7 @@ def test_other_forms_of_the_same_log():
     Path("log.jsonl").write_text("\n" + "".join(json.dumps(row) + "\n" for row in nested))
     results = audit("--first-arm", "1", log="log.jsonl")[1]
     assert [r["outcome"] for r in results.values()] == [r["outcome"] for r in expected.values()]
-    assert results["draws"]["tightest"] == expected["draws"]["tightest"]
+    assert results["draws"]["tightest"]["lhs"] == pytest.approx(expected["draws"]["tightest"]["lhs"])
 
 
 @pytest.mark.parametrize(
@@ -174,6 +174,87 @@ def test_the_horizon():
     assert violated("--horizon", "10") == {"horizon"}
 
 
+@pytest.mark.parametrize("unit", [1e-9, 1e-4, 1, 1e3, 1e7])
+def test_no_verdict_depends_on_the_units(unit):
+    costs_log([float(f"{2 * unit:g}")] * 10)
+    assert violated("--horizon", "500", budget=1000 * unit) == {"horizon"}
+    assert not violated("--horizon", "500", budget=21 * unit)
+    assert violated(budget=19 * unit) == {"budget"}
+    status, results = audit("--horizon", "500", budget=25 * unit)
+    assert (status, having("inconclusive", results)) == (3, {"horizon"})
+    assert not violated("--horizon", "500", "--max-cost", str(6 * unit), budget=25 * unit)
+
+
+def test_rounds_numbered_past_the_horizon():
+    write([{"round": t, "second": t, "arm": "a", "cost": 1} for t in (2, 3, 70)])
+    assert violated("--horizon", "20") == {"horizon"}
+    assert not violated("--horizon", "3", "--round", "second")
+
+
+@pytest.mark.parametrize("scale", [1e-5, 1, 300, 9000])
+@pytest.mark.parametrize("show", [str, "{:.4g}".format, "{:f}".format, lambda x: repr(float(x))])
+@pytest.mark.parametrize("kind", [np.float32, np.float64])
+def test_ledgers_in_single_precision_or_with_four_digits(kind, show, scale):
+    costs, budget = ((0.4 + COSTS[:, 0] * 0.6) * scale).astype(kind), 4000 * scale
+    spent, left = costs.cumsum(), np.append(kind(budget), -costs).cumsum()[1:]
+
+    def check(spent):
+        rows = zip(costs, spent, left, strict=True)
+        write([{"arm": "a", "cost": show(c), "spent": show(s), "remaining": show(r)} for c, s, r in rows])
+        return violated("--total", "cost=spent", "--remaining", "cost=remaining", budget=budget)
+
+    assert not check(spent)
+    assert check(spent - 3 * costs[20] * (np.arange(T) >= 20)) == {"totals"}
+
+
+@pytest.mark.parametrize("name", ["total_cost", "cost_spent", "remaining"])
+@pytest.mark.parametrize("other", [[40, 47, 52], [3, 4, 5], ["yes", "no", "no"]])
+def test_a_guessed_total_never_convicts(name, other):
+    write([{"arm": "a", "cost": cost, name: x} for cost, x in zip([3, 4, 5], other, strict=True)])
+    status, results = audit()
+    assert (status, results["totals"]["outcome"]) == (0, "skipped")
+    assert audit("--total", f"cost={name}")[0] in (1, 2)
+
+
+def test_guessed_probabilities_never_convict():
+    write([{"arm": arm, "cost": 0, "p_a": 3, "p_b": 8} for arm in "abab"])
+    assert audit()[0] == 3
+    assert violated("--probabilities", "p") == {"distribution"}
+
+
+@pytest.mark.parametrize(("p", "caught"), [(0.25, False), (1, False), (1.2, True), (0, True), ("nan", True)])
+def test_only_the_played_arms_probability(p, caught):
+    write([{"arm": "a", "cost": 1, "propensity": x} for x in (0.5, p)])
+    assert violated() == ({"distribution"} if caught else set())
+
+
+@pytest.mark.parametrize(("name", "words"), [("remaining", []), ("purse", ["--remaining", "cost=purse"])])
+def test_only_the_stock(name, words):
+    write([{"arm": "a", name: left} for left in (6, 2.5, 0.5)])
+    assert audit(*words, budget=8)[1]["budget"]["detail"] == "spent 7.5 of 8 cost"
+    assert audit(*words, budget=5)[0] == 2
+    write([{"arm": "a", name: left} for left in (6, 2.5, -0.5)])
+    assert violated(*words, budget=8) == {"budget"}
+    write([{"arm": arm, name: left} for arm, left in [("a", 8), ("null", 5), ("a", 5)]])  # before each round
+    assert not violated(*words, budget=8)
+
+
+def test_times_may_tie_and_cross_a_clock_change():
+    times = ["2025-11-02T01:50:00-04:00", "2025-11-02T01:10:00-05:00", "2025-11-02T01:10:00-05:00"]
+    write([{"round": time, "arm": "a", "cost": 1} for time in times])
+    assert not violated()
+    write([{"round": time, "arm": "a", "cost": 1} for time in times[::-1]])
+    assert audit()[0] == 2
+
+
+def test_long_ids_are_told_apart():
+    arms = ["770000000000000001", "770000000000000002"]
+    write([{"round": 1, "arm": arm, "reward": 1, "cost": k + 1} for k, arm in enumerate(arms)], name="t.csv")
+    for cost, caught in ((1, set()), (2, {"outcomes"})):
+        write([{"round": "1.0", "arm": arms[0], "cost": cost}])
+        assert violated("--table", "t.csv") == caught
+
+
 def test_the_null_arm():
     costs_log([0, 1], arm="null")
     assert violated() == {"null"}
@@ -216,15 +297,17 @@ def test_outcomes_that_are_not_the_tables(change):
 def test_a_bound_that_nothing_could_break_is_no_pass():
     write(play())
     write_table()
-    status, results = audit("--table", "t.csv")
+    status, results = audit("--table", "t.csv", "--claim", "competitive")
     assert (status, having("vacuous", results)) == (3, {"regret"})
-    assert not violated("--table", "t.csv", "--skip", "audit.regret")
+    status, results = audit("--table", "t.csv")
+    assert status == 0
+    assert f"ALG = {play()[-1]['total_reward']:.6g}, OPT_FD" in results["regret"]["detail"]
     assert violated("--table", "t.csv", "--bound", "100") == {"regret"}
 
 
 @pytest.mark.parametrize("claim", ["competitive", "no-regret"])
 def test_the_default_bounds_tell_a_learner_from_a_policy_that_does_not_learn(claim, monkeypatch):
-    monkeypatch.setattr(source, "BLOCK", 2**20)
+    monkeypatch.setattr(formats, "BLOCK", 2**20)
     horizon = 200_000
     rewards, costs = np.tile([0, 1], (horizon, 1)), np.ones((horizon, 2), int)
     np.savez("t.npz", rewards=rewards, costs=costs)

@@ -22,6 +22,10 @@ class First:
 class Broken(First):
     def act(self): return 99
 
+class Told(First):
+    def __init__(self, problem, rng, mixture): self.mixture = mixture
+    def act(self): return self.mixture
+
 lagrange = First
 """
 
@@ -139,6 +143,13 @@ def test_one_command_takes_a_policy_to_a_figure_and_a_latex_table(folder, capsys
     assert data["algorithms"]["First"]["rewards"] == {"adversarial.spend-late": [5000, 5000]}
     assert [name for name, entry in data["algorithms"].items() if entry["advised"]] == ["fixed"]
     assert "mine.py:lagrange" in capsys.readouterr().out
+
+
+def test_an_advised_class_is_given_the_benchmarks_mixture(folder, capsys):
+    assert command("--policy", "mine.py:Told", "--instance", "*.thrift", "--json", "s.json") == 0
+    found = json.loads((folder / "s.json").read_text("utf-8"))["algorithms"]
+    assert found["Told"] == found["fixed"]
+    assert "Told †" in capsys.readouterr().out
 
 
 def test_a_broken_policy_is_named_with_its_instance(folder, capsys):
