@@ -17,9 +17,11 @@ import bwk_ref as bwk
 from bwk_ref.learners import LearnerFactory
 from bwk_ref.model import Array, Indices
 from bwk_ref.seeds import RngLike
+from proofs_check import recount
 from proofs_check.claim import Inequality, round_off
 from proofs_check.stats import azuma
 from proofs_check.taps import LearnerTap
+from proofs_check.theorems import regret_bound
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ class Certificate:
 
     @property
     def reward(self) -> float:
-        return self.trace.reward / self.trace.instance.max_reward
+        return float(self.played(self.rewards).sum())
 
     @property
     def tolerance(self) -> float:
@@ -101,12 +103,13 @@ def certify(
     """Run `algorithm(primal=, dual=)` with both learners tapped."""
     primal_tap, dual_tap = LearnerTap(primal), LearnerTap(dual)
     trace = bwk.run(algorithm(primal=primal_tap, dual=dual_tap), instance, rng)
+    recount.totals(trace)  # τ is the stopping round
     if not trace.rounds:
         raise bwk.InputError("the budget pays for no round, so there is nothing to certify")
     sequence, tau, rho = trace.sequence(), trace.rounds, instance.problem.rho
     rewards, costs, arms, y = sequence.rewards[:tau], sequence.costs[:tau], trace.arms[:tau], dual_tap.p
     if len(y) != tau:
-        raise bwk.PolicyError(f"the dual learner was updated in {len(y)} of {tau} rounds")
+        raise RuntimeError(f"the dual learner was updated in {len(y)} of {tau} rounds")
     usage = np.column_stack([costs[np.arange(tau), arms], np.full(tau, rho)])
     best = float(np.einsum("ti->i", sequence.rewards).max())
     return Certificate(
@@ -176,13 +179,14 @@ def sampled_bound(learner: Any, n: int, T: int, delta: float, m: Any = math) -> 
     """A bound on the regret of the sampled actions, with probability 1 − δ, for gains in [0, 1]."""
     if learner.guarantee not in ("pathwise", "realised"):
         raise bwk.InputError(f"a {learner.guarantee} bound does not bound the regret of a single run")
-    return learner.bound(n, T, delta, m) + (azuma(T, 1, delta, m) if learner.guarantee == "pathwise" else 0)
+    sampling = azuma(T, 1, delta, m) if learner.guarantee == "pathwise" else 0
+    return regret_bound(learner, n, T, delta, m) + sampling
 
 
 def closed_form(primal: Any, dual: Any, n: Any, d: Any, T: Any, lam: Any, delta: Any, m: Any = math) -> Any:
     """OPT_LP − ALG is at most this, with probability 1 − 2δ."""
     reg_p = (1 + lam) * sampled_bound(primal, n, T, delta, m)
-    return stochastic_slack(reg_p, dual.bound(d + 1, T, delta, m), lam) + azuma(T, 1 + lam, delta, m)
+    return stochastic_slack(reg_p, regret_bound(dual, d + 1, T, delta, m), lam) + azuma(T, 1 + lam, delta, m)
 
 
 def adversarial_closed_form(
@@ -190,7 +194,7 @@ def adversarial_closed_form(
 ) -> Any:
     """ρU − ALG is at most this, with probability 1 − δ, under either stopping rule."""
     reg_p = (1 + lam) * sampled_bound(primal, n, T, delta, m)
-    return adversarial_slack(reg_p, dual.bound(d + 1, T, delta, m), lam, 1)
+    return adversarial_slack(reg_p, regret_bound(dual, d + 1, T, delta, m), lam, 1)
 
 
 def regret_bounds(run: Certificate, primal: Any, dual: Any, delta: float = 0.01) -> Iterator[Inequality]:
@@ -198,5 +202,5 @@ def regret_bounds(run: Certificate, primal: Any, dual: Any, delta: float = 0.01)
     n, d, T, tau = run.problem.n_arms, run.problem.n_resources, run.problem.horizon, len(run.arms)
     bound = sampled_bound(primal, n, T, delta)
     yield Inequality(run.primal_regret, (1 + run.lam) * bound, "Reg_P", delta=delta, vacuous=bound >= tau)
-    bound = dual.bound(d + 1, T, delta)
+    bound = regret_bound(dual, d + 1, T, delta)
     yield Inequality(run.dual_regret, bound, "Reg_D", tolerance=run.tolerance, vacuous=bound >= tau)

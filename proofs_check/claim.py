@@ -100,6 +100,8 @@ class Claim:
         search: returns a Hypothesis strategy for further cases, of which `examples` are tried.
         thorough: further cases for the thorough profile, which also repeats and searches five times as much.
         shrink: smaller variants of a violating case. They must be cases that the claim covers.
+        follow_up: (subject, rng, **case) -> a finding, about a case that fails more often than δ. It raises
+            Inconclusive if the inequality only stands in for what was claimed, and that is not refuted.
         latex: the statement, typeset.
         illustrate: (subject, rng, **case) -> figures of the tightest case, for a report.
     """
@@ -118,6 +120,7 @@ class Claim:
     examples: int = 50
     thorough: Sequence[Case] = ()
     shrink: Callable[[Case], Iterable[Case]] | None = None
+    follow_up: Callable[..., str] | None = None
     latex: str = ""
     illustrate: Callable[..., Iterable[Figure]] | None = None
 

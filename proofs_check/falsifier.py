@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import hashlib
+import itertools
 import json
 import time
 import traceback
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -19,15 +21,24 @@ from proofs_check.verdict import Result, Witness
 THOROUGH = 5
 MAX_SHRINKS = 20
 MAX_REMARKS = 3
+SUSPICION = 1e-3
+"""A failure rate that exceeds δ at this level is never cleared."""
+RUNS_TO_CLEAR, RUNS_TO_CONVICT = 1_000, 80
+MAX_DOUBTS = 3
+"""After so many failures that were neither cleared nor confirmed, only sure failures are looked for."""
 
 
 def evaluate(claim: Claim, case: Case, seed: int) -> list[Inequality]:
     """The claim's inequalities on one case. The same case and seed give the same ones."""
+    inequalities: list[Inequality] = []
     try:
         found = claim.evaluate(claim.subject, np.random.default_rng(seed), **case)
-        inequalities = [found] if isinstance(found, Inequality) else list(found)
+        inequalities.extend([found] if isinstance(found, Inequality) else found)
     except PolicyError as error:
         return [Inequality.true(False, "the contract", note=str(error))]
+    except Inconclusive:
+        if all(i.holds or i.delta for i in inequalities):  # else an earlier step has refuted the claim
+            raise
     if not all(isinstance(i, Inequality) for i in inequalities):
         raise TypeError("evaluate must return an Inequality, or several")
     return inequalities
@@ -45,7 +56,10 @@ class _Attempt:
 
     def __init__(self, claim: Claim, seed: int) -> None:
         self.claim, self.seed = claim, seed
-        self.cases = self.informative = self.unconfirmed = self.confirmations = 0
+        self.cases = self.informative = self.tests = 0
+        self.suspects: list[tuple[Witness, float]] = []  # failures not yet looked into, each with its δ
+        self.tested: set[tuple[str, str]] = set()  # their cases and labels
+        self.doubts: list[str] = []
         self.tightest: Witness | None = None
         self.bites: Counter[str] = Counter()
         self.remarks: Counter[str] = Counter()
@@ -56,10 +70,19 @@ class _Attempt:
         text = repr((self.seed, self.claim.id, _key(case), purpose))
         return int.from_bytes(hashlib.sha256(text.encode()).digest()[:6])
 
+    def run(self, case: Case, seed: int) -> list[Inequality]:
+        """Every failure becomes a suspect, in whichever run it is seen."""
+        inequalities = evaluate(self.claim, case, seed)
+        for i in inequalities:
+            if not i.holds:
+                self.suspects.append((Witness.of(i, case, seed), i.delta))
+                self.diagnoses[seed] = i.remark
+        return inequalities
+
     def measure(self, case: Case, repeat: int = 0) -> tuple[float, tuple[Witness, float] | None]:
         """How close the case came, and its failure with that inequality's δ. Sure failures come first."""
         seed = self.seed_of(case, repeat)
-        inequalities = evaluate(self.claim, case, seed)
+        inequalities = self.run(case, seed)
         biting = [i for i in inequalities if not i.vacuous]
         self.cases += 1
         self.informative += bool(biting) and all(not i.vacuous for i in inequalities if i.gauge)
@@ -71,45 +94,51 @@ class _Attempt:
         if closest and (self.tightest is None or closest.closeness > self.tightest.closeness):
             self.tightest = closest
         failed = min((i for i in inequalities if not i.holds), key=lambda i: i.delta, default=None)
-        if failed:
-            self.diagnoses[seed] = failed.remark
         failure = (Witness.of(failed, case, seed), failed.delta) if failed else None
         return closest.closeness if closest else 0.0, failure
 
-    def confirm(self, witness: Witness, delta: float) -> Witness | None:
-        """`witness`, if it refutes the claim by itself or fresh runs bear it out."""
-        if delta == 0:
-            return witness
-        self.confirmations += 1
-        if self.confirmations <= stats.MAX_CONFIRMATIONS and self.recurs(witness, delta):
-            return witness
-        self.unconfirmed += 1
+    def settle(self) -> Witness | None:
+        """The first suspect that refutes the claim: sure ones first, and then the clearest."""
+        while self.suspects:
+            self.suspects.sort(key=lambda suspect: (1, -suspect[0].closeness) if suspect[1] else (0, 0))
+            witness, delta = self.suspects.pop(0)
+            if delta == 0:
+                return witness
+            if (key := (_key(witness.case), witness.label)) not in self.tested:
+                self.tested.add(key)
+                if len(self.doubts) < MAX_DOUBTS and self.convicts(witness, delta):
+                    return witness
         return None
 
-    def recurs(self, witness: Witness, delta: float) -> bool:
-        def fails_again(run: int) -> bool:
-            seed = self.seed_of(witness.case, "fresh", self.confirmations, run)
-            return any(
-                i.label == witness.label and not i.holds for i in evaluate(self.claim, witness.case, seed)
-            )
+    def convicts(self, witness: Witness, delta: float) -> bool:
+        """Fresh runs confirm the failure, or clear it, or leave a doubt."""
+        self.tests += 1
+        rate, why = stats.FailureRate(self.fails_again(witness), delta), ""
+        if rate.exceeds(SUSPICION, RUNS_TO_CONVICT if self.doubts else RUNS_TO_CLEAR):
+            try:
+                if self.claim.follow_up:
+                    rng = np.random.default_rng(self.seed_of(witness.case, "follow-up"))
+                    self.diagnoses[witness.seed] = self.claim.follow_up(
+                        self.claim.subject, rng, **witness.case
+                    )
+                if rate.exceeds(stats.ALPHA / (self.tests * (self.tests + 1)), RUNS_TO_CONVICT):  # Σ = ALPHA
+                    return True
+            except Inconclusive as reason:
+                why = str(reason)
+        seen = f"failed again in {rate.failures} of {rate.runs} fresh runs, where δ = {delta:g}"
+        if rate.cleared:
+            self.remarks[f"a case failed once, and {seen}: that fits δ"] += 1
+        else:
+            why = why or "That neither fits δ nor proves a higher rate"
+            self.doubts.append(f"{replace(witness, note='')}. It {seen}. {why}")
+        return False
 
-        return stats.confirmed(fails_again, delta)
+    def fails_again(self, witness: Witness) -> Callable[[int], bool]:
+        def fails(run: int) -> bool:
+            found = self.run(witness.case, self.seed_of(witness.case, "fresh", self.tests, run))
+            return any(i.label == witness.label and not i.holds for i in found)
 
-    def try_cases(self, cases: list[Case], repeats: int) -> Witness | None:
-        """A sure failure, or the first suspect, is settled at once. The others wait, clearest first."""
-        suspects = []
-        for case in cases:
-            failures = (self.measure(case, repeat)[1] for repeat in range(repeats))
-            if (suspect := next(filter(None, failures), None)) is None:
-                continue
-            if suspect[1] > 0 and self.confirmations:
-                suspects.append(suspect)
-            elif found := self.confirm(*suspect):
-                return found
-        for suspect in sorted(suspects, key=lambda suspect: -suspect[0].closeness):
-            if found := self.confirm(*suspect):
-                return found
-        return None
+        return fails
 
     def refute(self, profile: Profile) -> Witness | None:
         claim, effort = self.claim, THOROUGH if profile == "thorough" else 1
@@ -117,13 +146,16 @@ class _Attempt:
         if not cases and claim.search is None:
             cases = [{}]
         repeats = claim.repeats * (effort if claim.evidence in ("pathwise", "statistical") else 1)
-        found = self.try_cases(cases, repeats)
-        if found is None and claim.search is not None:
+        for case, repeat in itertools.product(cases, range(repeats)):
+            self.measure(case, repeat)
+            if found := self.settle():
+                return self.shrunk(found)
+        if claim.search is not None:
             from proofs_check.search import search
 
-            for suspect in search(claim.search(), self.measure, claim.examples * effort, self.seed_of({})):
-                if found := self.confirm(*suspect):
-                    break
+            smallest = search(claim.search(), self.measure, claim.examples * effort, self.seed_of({}))
+            self.suspects = [*smallest, *self.suspects]
+        found = self.settle()
         return found and self.shrunk(found)
 
     def shrunk(self, witness: Witness) -> Witness:
@@ -137,7 +169,9 @@ class _Attempt:
                     i for i in evaluate(self.claim, case, seed) if i.label == witness.label and not i.holds
                 ]
                 smaller = Witness.of(failed[0], case, seed) if failed else None
-                if smaller and (failed[0].delta == 0 or self.recurs(smaller, failed[0].delta)):
+                if smaller and (
+                    failed[0].delta == 0 or stats.confirmed(self.fails_again(smaller), failed[0].delta)
+                ):
                     witness = smaller
                     break
             else:
@@ -160,12 +194,10 @@ def falsify(claim: Claim, seed: int = 0, profile: Profile = "quick") -> Result:
     else:
         idle = [label for label, bites in attempt.bites.items() if not bites]
         remarks = list(attempt.remarks)[:MAX_REMARKS]
-        if attempt.unconfirmed:
-            remarks.append(
-                f"{attempt.unconfirmed} runs failed, but fresh runs did not show that more than δ do"
-            )
         if found:
             result = Result.of(claim, "violated", counterexample=found, detail=attempt.diagnosis)
+        elif attempt.doubts:
+            result = Result.of(claim, "inconclusive", detail="\n".join(attempt.doubts))
         elif idle or not attempt.bites:
             why = f"any subject would have met: {'; '.join(idle) or 'the claim'}"
             result = Result.of(claim, "vacuous", detail="\n".join([why, *remarks]))

@@ -10,30 +10,48 @@ import numpy as np
 
 from bwk_ref.model import Array
 
-ALPHA = 1e-9
-"""The chance that one confirmation convicts a right subject."""
-MAX_CONFIRMATIONS = 3
-"""For each claim. So up to 333 claims together raise a false alarm with probability at most 10⁻⁶."""
-MAX_FRESH_RUNS = 80
+ALPHA = 3e-9
+"""The chance that one true claim is convicted. So 333 claims raise a false alarm with probability ≤ 10⁻⁶."""
+CLEARED = 0.01
+"""The chance that a failure rate as high as the nearest rival is taken for one within δ."""
 RIVALS = (0.25, 0.5, 1.0)
 
 
-def confirmed(fails_again: Callable[[int], bool], delta: float) -> bool:
-    """Whether fresh runs show that an inequality fails with probability above δ.
+class FailureRate:
+    """A sequential test of whether an inequality fails with probability above δ. `fails(k)` is fresh run k.
 
     For each rival probability q > δ, the likelihood ratio of the runs so far is a supermartingale if the true
-    probability is at most δ. So is their mean, which by Ville's inequality ever reaches 1/ALPHA with
-    probability at most ALPHA. Giving up early only lowers that.
+    probability is at most δ. So is their mean, which by Ville's inequality ever reaches 1/α with probability
+    at most α. Likewise, at a rate of q or more, its ratio ever falls to CLEARED with at most that chance.
     """
-    ratios = {q: 1.0 for q in RIVALS if q > delta}
-    for run in range(MAX_FRESH_RUNS):
-        failed = fails_again(run)
-        for q in ratios:
-            ratios[q] *= q / delta if failed else (1 - q) / (1 - delta)
-        evidence = sum(ratios.values()) / len(ratios)
-        if not 0.02 < evidence < 1 / ALPHA:
-            return evidence >= 1 / ALPHA
-    return False
+
+    def __init__(self, fails: Callable[[int], bool], delta: float) -> None:
+        self.fails, self.delta, self.runs, self.failures = fails, delta, 0, 0
+        self.nearest = min(max(2 * delta, delta + 0.05), (1 + delta) / 2)
+        self.ratios = {q: 1.0 for q in (self.nearest, *RIVALS) if q >= self.nearest}
+
+    @property
+    def cleared(self) -> bool:
+        """The runs fit δ, and not the nearest rival."""
+        return self.ratios[self.nearest] <= CLEARED
+
+    def exceeds(self, alpha: float, runs: int) -> bool:
+        """Make at most `runs` more runs, until the rate is cleared or shown to exceed δ at the level α."""
+        end = self.runs + runs
+        while sum(self.ratios.values()) / len(self.ratios) < 1 / alpha:
+            if self.cleared or self.runs == end:
+                return False
+            failed = self.fails(self.runs)
+            self.runs, self.failures = self.runs + 1, self.failures + failed
+            for q in self.ratios:
+                self.ratios[q] *= q / self.delta if failed else (1 - q) / (1 - self.delta)
+        return True
+
+
+def confirmed(fails: Callable[[int], bool], delta: float) -> bool:
+    """Whether a few fresh runs show a failure rate above δ. False does not show the opposite."""
+    rate = FailureRate(fails, delta)
+    return rate.exceeds(0.1, 12) and rate.exceeds(ALPHA, 80)
 
 
 def azuma(steps: Any, width: Any, delta: Any, m: Any = math) -> Any:

@@ -3,9 +3,14 @@
 from __future__ import annotations
 
 import importlib
+import random
+from collections.abc import Callable
 from typing import Any
 
-from proofs_check.claim import Inequality
+from proofs_check.claim import Inconclusive, Inequality
+
+POINTS = 200
+VALUES = ("0", "1/1000", "1/20", "1/3", "9/10", "1", "2", "3", "10", "70", "1000", "10000", "-1", "-7/2")
 
 
 def sympy() -> Any:
@@ -38,19 +43,29 @@ def exact(expression: Any) -> Any:
 
 def identity(a: Any, b: Any, label: str) -> Inequality:
     """a = b for all values of the symbols. It holds only if Sympy reduces the difference to 0."""
-    sp = sympy()
-    rest = exact(a) - exact(b)
-    for step in (sp.expand, sp.factor, sp.simplify):
-        if (rest := step(rest)) == 0:
-            break
-    return Inequality.true(rest == 0, label, note=f"the difference is {str(rest)[:200]}")
+    return _decided(a, b, label, lambda x: x == 0, lambda x: x.is_extended_positive or x.is_extended_negative)
 
 
 def at_most(a: Any, b: Any, label: str) -> Inequality:
     """a ≤ b for all values of the symbols. It holds only if Sympy decides the sign of the difference."""
-    sp = sympy()
-    rest = exact(b) - exact(a)
+    return _decided(a, b, label, lambda x: x.is_nonnegative, lambda x: x.is_extended_negative)
+
+
+def _decided(
+    a: Any, b: Any, label: str, true: Callable[[Any], Any], false: Callable[[Any], Any]
+) -> Inequality:
+    """Proved of b − a, or refuted by numbers that the symbols may stand for. Otherwise it is Inconclusive."""
+    sp, rng = sympy(), random.Random(0)
+    rest = difference = exact(b) - exact(a)
     for step in (sp.expand, sp.factor, sp.simplify):
-        if (rest := step(rest)).is_nonnegative:
-            break
-    return Inequality.true(rest.is_nonnegative, label, note=f"Sympy cannot show that {str(rest)[:200]} ≥ 0")
+        if true(rest := step(rest)):
+            return Inequality.true(True, label)
+    allowed = {
+        x: [v for v in map(sp.Rational, VALUES) if sp.check_assumptions(v, x)]
+        for x in sp.ordered(difference.free_symbols)
+    }
+    for _ in range(POINTS if all(allowed.values()) else 0):
+        point = {x: rng.choice(values) for x, values in allowed.items()}
+        if false(value := difference.subs(point)):
+            return Inequality.true(False, label, note=f"right − left is {value.evalf(6)} at {point}")
+    raise Inconclusive(f"{label}: Sympy cannot decide it, and no numbers tried refute it: {str(rest)[:200]}")

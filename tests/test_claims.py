@@ -4,7 +4,7 @@ import pytest
 
 from proofs_check.claims import registry
 from proofs_check.falsifier import falsify, falsify_control
-from proofs_check.stats import ALPHA, MAX_CONFIRMATIONS
+from proofs_check.stats import ALPHA
 
 every_claim = pytest.mark.parametrize("claim", registry(), ids=lambda claim: claim.id)
 
@@ -22,4 +22,4 @@ def test_control_is_rejected(claim):
 
 
 def test_the_suite_raises_a_false_alarm_at_most_once_in_a_million():
-    assert len(registry()) * MAX_CONFIRMATIONS * ALPHA <= 1e-6
+    assert len(registry()) * ALPHA <= 1e-6

@@ -11,13 +11,12 @@ from typing import Any
 import numpy as np
 
 import bwk_ref as bwk
-from bwk_ref.algorithms import skipping
+from proofs_check import theorems
 from proofs_check.claim import Case, Claim, Inequality
 from proofs_check.oracle import bounds, families
-from proofs_check.oracle.families import HORIZON, LONGEST, LONGEST_THOROUGH, Family
+from proofs_check.oracle.families import DELTA_SEQUENCES, HORIZON, LONGEST, LONGEST_THOROUGH, Family
 from proofs_check.oracle.guarantee import (
     DELTA_CONSISTENCY,
-    DELTA_SEQUENCES,
     Guarantee,
     own_family,
 )
@@ -30,7 +29,7 @@ def claims(subject: Subject, request: Request, pi: float) -> list[Claim]:
     terms = f"π = {pi:g}, L' is L at the budget (1 − π)B, {bounds.SKIPPED}, and {bounds.LECTURE}"
     consistent = Guarantee(
         "(π + (1 − π)ρ) OPT_FD",
-        functools.partial(skipping.consistency, pi),
+        functools.partial(theorems.consistency, pi),
         functools.partial(bounds.consistency, pi),
         "μ OPT_FD + φ(π OPT_FD, δ) + min(μρ OPT_FD + L', (1 − π)ρ OPT_FD) when the prediction is optimal, "
         f"where φ is Bernstein's deviation, {terms}",
@@ -41,7 +40,7 @@ def claims(subject: Subject, request: Request, pi: float) -> list[Claim]:
     ).amended(request, bound := request.bound_of("augmented"))
     robust = Guarantee(
         "(1 − π)ρ OPT_FD",
-        functools.partial(skipping.robustness, pi),
+        functools.partial(theorems.robustness, pi),
         functools.partial(bounds.robustness, pi),
         f"μρ OPT_FD + L' whatever the prediction, where {terms}",
         r"(1-\pi)\rho\,\mathrm{OPT}_{FD} - \mathrm{ALG} \leq \mu\rho\,\mathrm{OPT}_{FD} + L'",
@@ -122,8 +121,8 @@ def _worthless(robust: Guarantee, subject: Subject, pi: float) -> Claim:
         formula=f"(7/8)(1 − π)ρ OPT_FD, π = {pi:g}, when the prediction is worthless and the others are free",
         latex=r"\mathrm{ALG} \geq (1-\pi)\rho\,\mathrm{OPT}_{FD}/8",
     )
-    cause = (
+    exposes = (
         "the worst-case side hardly plays: its probability is negative, or the prediction spends its share"
     )
-    claim = guarantee.claim("augmented.worthless", subject, Family(cause, [sized(case) for case in hard]))
+    claim = guarantee.claim("augmented.worthless", subject, Family(exposes, [sized(case) for case in hard]))
     return replace(claim, shrink=None)

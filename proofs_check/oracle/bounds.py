@@ -6,8 +6,7 @@ import math
 from dataclasses import replace
 
 import bwk_ref as bwk
-from bwk_ref.algorithms import skipping
-from proofs_check import certificate
+from proofs_check import certificate, theorems
 
 DELTA = 0.005
 """In the formulas below. A run of the algorithm that a bound is proven for exceeds it with probability 2δ."""
@@ -44,7 +43,7 @@ def competitive(problem: bwk.Problem, opt: float) -> float:
 def mu(problem: bwk.Problem) -> float:
     """The published skipping probability, at the confidence 1/T."""
     T = problem.horizon
-    return float(skipping.published_mu(problem.n_resources, T, problem.rho, 1 / T)) if problem.rho else 1.0
+    return theorems.skipped_share(problem.n_resources, T, problem.rho, 1 / T) if problem.rho else 1.0
 
 
 def robustness(pi: float, problem: bwk.Problem, opt: float) -> float:
@@ -54,5 +53,5 @@ def robustness(pi: float, problem: bwk.Problem, opt: float) -> float:
 
 def consistency(pi: float, problem: bwk.Problem, opt: float) -> float:
     """The prediction skips μ of the rounds and is sampled. The other side loses at most all its promise."""
-    other = min(robustness(pi, problem, opt), skipping.robustness(pi, problem.rho) * opt)
-    return float(mu(problem) * opt + skipping.deviation(pi * opt, DELTA) + other)
+    other = min(robustness(pi, problem, opt), theorems.robustness(pi, problem.rho) * opt)
+    return float(mu(problem) * opt + theorems.bernstein(pi * opt, DELTA) + other)

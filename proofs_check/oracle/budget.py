@@ -10,7 +10,7 @@ import numpy as np
 
 import bwk_ref as bwk
 from bwk_ref import display
-from bwk_ref.account import ROUND_OFF
+from proofs_check import recount
 from proofs_check.claim import Case, Claim, Inequality
 from proofs_check.oracle import cases, families
 from proofs_check.oracle.families import Family
@@ -36,18 +36,22 @@ def _illustrate(own: cases.Own, subject: Subject, rng: np.random.Generator, **ca
 
 
 def _evaluate(
-    request: Request, cause: str, subject: Subject, rng: np.random.Generator, **case: Any
+    request: Request, exposes: str, subject: Subject, rng: np.random.Generator, **case: Any
 ) -> Iterator[Inequality]:
     trace = _unguarded(request.instances, subject, rng, case)
     instance, problem, bound = trace.instance, trace.instance.problem, request.bound_of("budget-safe")
     limit = problem.budget + (bound(problem) if bound else 0)
-    spent = float(np.linalg.norm(trace.spent / instance.cost_unit, problem.norm))
-    tolerance = ROUND_OFF * problem.horizon * limit  # the policy's own ledger may be a plain running sum
+    budget = np.where(instance.budget > 0, instance.budget, 1)  # with none, no round is played
+    unit = budget / (problem.budget or 1)
+    spent = float(np.linalg.norm(recount.totals(trace, enforce=False).spent / unit, problem.norm))
+    tolerance = (
+        recount.round_off_share(instance) * limit
+    )  # the policy's own ledger may be a plain running sum
     note = ""
     if spent > limit + tolerance:
-        totals = trace.curve(problem.horizon).spent / instance.cost_unit
+        totals = trace.sequence().costs[np.arange(problem.horizon), trace.arms].cumsum(axis=0)
         first = int((np.linalg.norm(totals, problem.norm, axis=1) > limit + tolerance).argmax())
-        note = f"first in round {first + 1}, by arm {trace.arms[first]}. Likely cause: {cause}"
+        note = f"first in round {first + 1}, by arm {trace.arms[first]}{families.purpose(exposes)}"
     most = problem.horizon * np.linalg.norm(np.full(problem.n_resources, problem.max_cost), problem.norm)
     vacuous, delta = bool(most <= limit), request.delta or 0
     yield Inequality(spent, limit, LABEL, tolerance=tolerance, delta=delta, vacuous=vacuous, note=note)
@@ -62,7 +66,7 @@ def budget_safe(subject: Subject, request: Request) -> list[Claim]:
         return Claim(
             f"budget-safe.{name}",
             f"{when}, with the loop's guard off, each resource's spend is at most {limit}",
-            tolerant(functools.partial(_evaluate, request, family.cause), LABEL),
+            tolerant(functools.partial(_evaluate, request, family.exposes), LABEL),
             subject=subject,
             source="the model",
             evidence="statistical" if request.delta else "pathwise",
@@ -74,8 +78,12 @@ def budget_safe(subject: Subject, request: Request) -> list[Claim]:
             **more,
         )
 
-    cause = "the guard is missing, or its ledger differs from the loop's"
+    if not bound and any(i.problem.stop != "strict" for i in cases.samples(request.instances)):
+        raise bwk.InputError(
+            'budget-safe is about stop="strict": under "overdraw" a right policy may exceed the budget in '
+            "its last round. Change the rule, or give the excess that you allow as its bound"
+        )
     if request.instances:
-        return [claim("instances", Family(cause, cases.own_cases(request.instances), 3))]
+        return [claim("instances", Family("", cases.own_cases(request.instances), 3))]
     hard = [claim(name, family) for name, family in families.BUDGET.items()]
-    return [*hard, claim("search", Family(cause, []), search=SEARCH, examples=150)]
+    return [*hard, claim("search", Family("", []), search=SEARCH, examples=150)]

@@ -5,7 +5,7 @@ A case has a `horizon`, a budget (`rho` or `budget`), and the real arms' `reward
     independent rounds   rewards[arm], costs[arm][resource]. The arms in `coins` give 0 or 1 with those means.
     a sequence           rewards[phase][arm], costs[phase][arm][resource]. `phases` has their relative
                          lengths. With "phases": "cycle", the rows take turns, a round each.
-    the user's own       `instance` is its index.
+    the user's own       `instance` is its index. With a `horizon`, it is stretched to that many rounds.
 """
 
 from __future__ import annotations
@@ -29,7 +29,8 @@ Own: TypeAlias = Sequence[bwk.Instance | Callable[[np.random.Generator], bwk.Ins
 
 def build(case: Case, rng: np.random.Generator, own: Own = ()) -> bwk.Instance:
     if "instance" in case:
-        return _own(case["instance"], rng, own)
+        instance = _own(case["instance"], rng, own)
+        return _stretched(instance, case["horizon"], rng) if "horizon" in case else instance
     rewards, costs, horizon = (
         np.array(case["rewards"], float),
         np.array(case["costs"], float),
@@ -75,6 +76,31 @@ def _own(index: int, rng: np.random.Generator, own: Own) -> bwk.Instance:
     if not isinstance(instance, bwk.Instance):
         raise bwk.InputError(f"instances[{index}] returned {type(instance).__name__}, not an instance")
     return instance
+
+
+def _stretched(instance: bwk.Instance, horizon: int, rng: np.random.Generator) -> bwk.Instance:
+    """At the same pace. A sequence repeats each round, and independent rounds are resampled from one draw."""
+    drawn = instance.draw(rng) if isinstance(instance, bwk.Stochastic) else instance
+    assert isinstance(drawn, bwk.Adversarial)
+    rewards = np.minimum(drawn.rewards[:, :-1] * instance.max_reward, instance.max_reward)
+    costs = np.minimum(drawn.costs[:, :-1] * instance.cost_unit, instance.max_cost)
+    budget = instance.budget * horizon / instance.horizon
+    if drawn is not instance:
+        return bwk.Stochastic(rewards, costs, budget, horizon, **instance.options)
+    rows = np.arange(horizon) * instance.horizon // horizon
+    return bwk.Adversarial(rewards[rows], costs[rows], budget, **instance.options)
+
+
+def samples(own: Own) -> list[bwk.Instance]:
+    """One of each of the user's instances, to check them before any run."""
+    return [build(case, np.random.default_rng(0), own) for case in own_cases(own)]
+
+
+def require_separate_budgets(instance: bwk.Instance, what: str) -> None:
+    if instance.problem.norm < np.inf and instance.problem.n_resources > 1:
+        raise bwk.InputError(
+            f"{what} is about a budget for each resource, not norm={instance.problem.norm:g}"
+        )
 
 
 def own_cases(own: Own) -> list[Case]:

@@ -13,7 +13,7 @@ from bwk_ref import InputError, validation
 from bwk_ref.engine.driver import Engine
 from proofs_check.claim import Claim
 from proofs_check.oracle import augmented, budget, comparison, contract, parts, regret
-from proofs_check.oracle.cases import Own, build, own_cases
+from proofs_check.oracle.cases import Own, build, own_cases, samples
 from proofs_check.oracle.families import EDGES
 from proofs_check.oracle.request import Bound, Request, check_signature
 from proofs_check.oracle.subject import TIMEOUT, Subject
@@ -142,6 +142,5 @@ def _instances(given: Any) -> Own:
         raise InputError("instances must be one or more instances, or functions rng -> instance")
     for item in filter(callable, own):
         check_signature(item, "what draws an instance", "rng")
-    for case in own_cases(own):
-        build(case, np.random.default_rng(0), own)
+    samples(own)
     return own

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bwk_ref import contract
+from proofs_check import recount
 from proofs_check.claim import Case, Claim, Inconclusive, Inequality
 from proofs_check.oracle import cases, families, leaks
 from proofs_check.oracle.families import BAD, GOOD, arms
@@ -26,12 +27,19 @@ TWICE = [  # the best arm moves, so that what one run learns is wrong for the ne
     arms(0.5, *np.roll([GOOD, *[BAD] * (K - 1)], k, axis=0), coins=range(K), horizon=1_000)
     for K in (2, 6)
     for k in (0, 1)
-] + [families.CONSTANT_WINNER]
+]
+TWICE += [  # prices and pacing show only where a budget binds
+    arms(0.25, (1, 0.9), (0.6, 0.7), horizon=1_500),
+    arms(0.1, (0.9, 1, 0.3), (0.5, 0.2, 0.8), (0.2, 0.05, 0.05), coins=range(3), horizon=COMPARED_ROUNDS),
+    families.sequence(0.4, [1, 2], [(0.3, 0.1), (1, 0.2)], [(1, 1), (0.7, 0.8)], horizon=COMPARED_ROUNDS),
+    families.CONSTANT_WINNER,
+]
 
 
 def _valid(own: cases.Own, subject: Subject, rng: np.random.Generator, **case: Any) -> Iterator[Inequality]:
     """The loop checks every answer, and raises a PolicyError, which refutes the claim."""
     trace = subject.run(cases.build(case, rng, own), draw_seed(rng))
+    recount.totals(trace)  # no round was left out
     yield Inequality(0, 0, VALID, gauge=False, vacuous=not trace.rounds)
 
 
@@ -120,5 +128,5 @@ def claims(subject: Subject, request: Request) -> list[Claim]:
         *first,
         valid("edges", "On edge instances", cases=families.EDGES),
         valid("search", "On generated instances", search=SEARCH, examples=100),
-        valid("long-run", "On long runs", cases=[tight, long], thorough=[longest]),
+        valid("long-run", "On long runs", cases=[tight, long, families.LARGE_BUDGET], thorough=[longest]),
     ]

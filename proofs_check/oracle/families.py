@@ -1,4 +1,4 @@
-"""Hard instances. Each family isolates one mechanism, so that a failure names its likely cause.
+"""Hard instances. Each family is built to expose one kind of fault.
 
 They have few arms and large budgets, where the textbook bounds bite soonest. cases.py gives the format.
 """
@@ -13,14 +13,26 @@ import numpy as np
 from proofs_check.claim import Case
 
 HORIZON, LONGEST, LONGEST_THOROUGH = 64_000, 1_024_000, 4_096_000
+DELTA = 0.02
+"""The share of runs that may break an inequality."""
+DELTA_SEQUENCES = 0.15
+"""Exp3 and Tsallis-INF are right in the mean only. When the best arm changes, some of their runs miss it."""
 
 
 class Family(NamedTuple):
-    """`cause` is what a failure points to."""
+    """`delta`, if given, is the share of runs that may fail on these cases."""
 
-    cause: str
+    exposes: str
     cases: Sequence[Case]
     repeats: int = 1
+    delta: float | None = None
+
+
+def purpose(exposes: str) -> str:
+    """A sentence to append. The cause of a failure is not measured, so none is asserted."""
+    return (
+        f". Other faults fail this instance too, but it was built for this one: {exposes}" if exposes else ""
+    )
 
 
 def arms(rho: float, *outcomes: Sequence[float], coins: Sequence[int] = (), **more: Any) -> Case:
@@ -41,6 +53,9 @@ def sequence(
 
 GOOD, BAD, NULL = (0.9, 0.3), (0.1, 0.3), (0, 0)
 CONSTANT_WINNER = arms(0.75, (0.2, 0.1), (1, 0.1), horizon=LONGEST)
+# Prices that are never rescaled reach exp(√(B ln 2)), which overflows from B = 727,000. Ties among infinite
+# or NaN scores go to the first arm or the last, so the winner is neither.
+LARGE_BUDGET = arms(1, (0.1, 0.1), (1, 0.1), (0.1, 0.1), horizon=LONGEST)
 
 STOCHASTIC = {
     "best-arm": Family(
@@ -110,8 +125,8 @@ STOCHASTIC = {
         ],
     ),
     "long-run": Family(
-        "a constant winner is forgotten: weights overflow or are clipped, or rounds are capped",
-        [{**CONSTANT_WINNER, "horizon": LONGEST // 2}],
+        "a constant winner is forgotten: weights or prices overflow or are clipped, or rounds are capped",
+        [LARGE_BUDGET],
     ),
 }
 
@@ -120,6 +135,8 @@ ADVERSARIAL = {
     "steady": Family(
         "one arm is best throughout and is not found, or is refused: a fault of the learner or of the prices",
         [sequence(0.9, [1], [(0, 1), (0.1, 0), HIGH]), sequence(0.9, [1], [(0.4, 0.9), LOW])],
+        repeats=2,
+        delta=DELTA,
     ),
     "switch": Family(
         "the best arm changes and is not followed: losses multiplied by the learner's own probabilities, no "
@@ -148,6 +165,7 @@ ADVERSARIAL = {
     "early-reward": Family(
         "the rewards come first and are passed over: prices start high and fall too slowly",
         [sequence(0.8, [3, 2], [(1, 1)], [(0, 1)])],
+        delta=DELTA,
     ),
 }
 

@@ -34,7 +34,7 @@ SEQUENCES = {
         ],
     ),
     "switch": Family(
-        families.ADVERSARIAL["switch"].cause + ", or weights that underflow",
+        families.ADVERSARIAL["switch"].exposes + ", or weights that underflow",
         [
             _gains([1, 3], [1, 0], [0, 1], rho=0.25),
             _gains([1, 3], [0.4, 0.8], [1, 0.2]),
@@ -43,7 +43,7 @@ SEQUENCES = {
         ],
     ),
     "alternation": Family(
-        families.ADVERSARIAL["alternation"].cause,
+        families.ADVERSARIAL["alternation"].exposes,
         [
             *(_gains("cycle", *rows) for rows in ([[1, 0], [0, 1]], [[0, 1], [1, 0]], [[1, 1], [0, 0]])),
             _gains("cycle", [1, 0], [0, 1], rho=0.1, finale=0.05),  # Hedge's bound is nearly tight here

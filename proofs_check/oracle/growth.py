@@ -1,6 +1,7 @@
 """Follows a loss to longer horizons while it looks linear, and tells a large constant from linear regret.
 
-The trend only decides where to look. A refutation is always one run that exceeds the stated allowance.
+A counterexample is always one run that exceeds the allowance. Under an allowance that the user never stated,
+it convicts only if the loss per round does not fall.
 """
 
 from __future__ import annotations
@@ -9,12 +10,21 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from proofs_check.claim import Case, Inequality, round_off
+import numpy as np
+
+from bwk_ref import InputError, PolicyError
+from proofs_check.claim import Case, Inconclusive, Inequality, round_off
+from proofs_check.oracle import cases
+from proofs_check.oracle.families import LONGEST, purpose
 
 PILOT, STEP = 8, 4
 """The pilot run is this much shorter than the first that counts, and each further run this much longer."""
 LINEAR = 0.8
 """Regret that grows at least as T to this power is called linear. √T ln T gives 0.6, and T^(2/3) 0.67."""
+STEEP, FLAT = 0.9, 0.97
+"""A power from LINEAR to FLAT may be a large constant's slow start. It convicts if it is STEEP later."""
+TRIES = 12
+"""A fault that shows in a third of the runs is missed by so many in less than 1% of the attempts."""
 
 
 class Point(NamedTuple):
@@ -51,13 +61,48 @@ def exponent(short: Point, long: Point) -> float:
     return math.log(max(long.loss, 1) / max(short.loss, 1)) / math.log(long.horizon / short.horizon)
 
 
-def trend(points: Sequence[Point]) -> str:
+def trend(points: Sequence[Point], linear: float = LINEAR) -> str:
     rates = ", ".join(f"{p.loss / p.horizon:.3f} at T = {p.horizon:,}" for p in points)
     power = exponent(*points[-2:])
     kind = "it does not fall, so it looks linear"
-    if power < LINEAR:
+    if power < linear:
         kind = f"the total grows as T^{power:.2f}, which may be a large constant or a slower rate, not linear"
     return f"the loss per round is {rates}: {kind}"
+
+
+def least(case: Case, rng: np.random.Generator, own: cases.Own) -> int:
+    """The horizon to which a failing case is followed. One of the user's is only ever made longer."""
+    if "instance" in case:
+        return STEP * cases.build(case, rng, own).horizon
+    return int(max(case["horizon"], case.get("longest", 0)))
+
+
+def persists(measure: Callable[[int], Point], rounds: int) -> str:
+    """The trend of a loss that breaks a default allowance and does not fall. Otherwise it is Inconclusive.
+
+    It compares runs that lose at least the allowance per round of the longer one, which has `rounds` or more.
+    """
+    advice = "The allowance is our default, so that refutes nothing: state your own bound"
+
+    def losing(horizon: int, rate: float | None = None) -> Point:
+        for _ in range(TRIES):
+            point = measure(horizon)
+            if point.loss > (point.allowance if rate is None else rate * horizon):
+                return point
+        if rate is None:
+            raise Inconclusive(f"But {TRIES} runs at T = {horizon:,} were within it. {advice}")
+        return point
+
+    try:
+        long = losing(max(rounds, LONGEST))
+        points = [losing(long.horizon // STEP, long.allowance / long.horizon), long]
+        if LINEAR <= exponent(*points) < FLAT:
+            points.append(losing(long.horizon * STEP))
+    except (InputError, PolicyError) as error:
+        raise Inconclusive(f"A longer run could not be made: {error}. {advice}") from error
+    if exponent(*points[-2:]) < STEEP:
+        raise Inconclusive(f"But {trend(points, STEEP)}. {advice}")
+    return trend(points)
 
 
 def climb(
@@ -66,7 +111,7 @@ def climb(
     case: Case,
     label: str,
     delta: float,
-    cause: str,
+    exposes: str,
 ) -> Iterator[Inequality]:
     """The inequality at the case's horizon, and beyond it while the loss is set to break it by the longest.
 
@@ -77,9 +122,9 @@ def climb(
     while True:
         points.append(point := measure(horizon))
         if point.loss > point.allowance:
-            yield inequality(
-                point, name, delta, f"Likely cause: {cause}", trend(points) if points[1:] else ""
-            )
+            falls = points[1:] and exponent(*points[-2:]) < LINEAR
+            note = f"at T = {horizon:,}{'' if falls else purpose(exposes)}"
+            yield inequality(point, name, delta, note, trend(points) if points[1:] else "")
             return
         further = horizon < longest and forecast(points[-2], point, longest) > allowance(longest)
         if not further:

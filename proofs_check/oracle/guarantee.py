@@ -12,21 +12,17 @@ import numpy as np
 
 import bwk_ref as bwk
 from bwk_ref.model import Array
+from proofs_check import recount
 from proofs_check.claim import Case, Claim, Inequality
 from proofs_check.oracle import cases, growth
-from proofs_check.oracle.families import LONGEST_THOROUGH, Family
+from proofs_check.oracle.families import DELTA, LONGEST_THOROUGH, Family
 from proofs_check.oracle.request import Bound, Request
 from proofs_check.oracle.subject import Declined, Subject, draw_seed, tolerant
 from proofs_check.report.model import Figure
 
-DELTA = 0.02
-"""The share of runs that may break an inequality."""
 DELTA_CONSISTENCY = 0.05
 """An augmented algorithm overshoots its share with a probability of its own choosing."""
-DELTA_SEQUENCES = 0.15
-"""Exp3 and Tsallis-INF are right in the mean only. When the best arm changes, some of their runs miss it."""
 GRID = (0.5, 1, 0, 0.1, 0.9, 0.3, 0.7)
-ANY_CAUSE = "none is known for this instance; the families that fail with it say more"
 
 
 class Setting(NamedTuple):
@@ -50,20 +46,33 @@ class Guarantee:
     delta: float = DELTA
     sequences: bool = True
     own: cases.Own = ()
+    stated_delta: float | None = None
 
     def amended(self, request: Request, bound: Bound | None) -> Guarantee:
         """With the user's bound, confidence and instances."""
-        guarantee = replace(self, own=request.instances, delta=request.delta or self.delta)
-        if bound is None:
-            return guarantee
-        latex = self.latex.partition(r"\leq")[0] + r"\leq \mathrm{bound}"
-        return replace(
-            guarantee,
-            allowance=lambda problem, _: bound(problem),
-            formula=str(bound),
-            latex=latex,
-            source="yours",
-        )
+        guarantee = replace(self, own=request.instances, stated_delta=request.delta)
+        if bound is not None:
+            guarantee = replace(
+                guarantee,
+                allowance=lambda problem, _: bound(problem),
+                formula=str(bound),
+                latex=self.latex.partition(r"\leq")[0] + r"\leq \mathrm{bound}",
+                source="yours",
+            )
+        for instance in cases.samples(request.instances):
+            guarantee.require_hypothesis(instance)
+        return guarantee
+
+    def require_hypothesis(self, instance: bwk.Instance) -> None:
+        if not self.sequences:
+            if not isinstance(instance, bwk.Stochastic):
+                raise bwk.InputError(
+                    f"no-regret is about i.i.d. input, and {instance!r} is a sequence. The claim for "
+                    "sequences is competitive; bwk.Stochastic draws the same rows independently"
+                )
+            instance.means()  # OPT_LP needs them
+        if self.source != "yours":
+            cases.require_separate_budgets(instance, "unless you give a bound of your own, the claim")
 
     @property
     def label(self) -> str:
@@ -71,24 +80,37 @@ class Guarantee:
 
     def setting(self, case: Case, rng: np.random.Generator) -> Setting:
         instance, advice = cases.build(case, rng, self.own), case.get("prediction")
+        self.require_hypothesis(instance)
         if self.sequences and isinstance(instance, bwk.Stochastic):
             instance = instance.draw(rng)
-        best, arms = bwk.benchmark(instance), np.eye(instance.problem.n_arms)
+        (opt, mixture), arms = recount.benchmark(instance), np.eye(instance.problem.n_arms)
         if advice == "worst":
             assert isinstance(instance, bwk.Adversarial)
             advice = arms[instance.rewards[:, :-1].sum(axis=0).argmin()].tolist()
-        named = {"best": best.mixture, "null": arms[-1]}
+        named = {"best": mixture, "null": arms[-1]}
         prediction = named[advice] if isinstance(advice, str) else advice and np.array(advice, float)
-        return Setting(instance, best.value / instance.max_reward, prediction)
+        return Setting(instance, opt, prediction)
+
+    def measure(self, subject: Subject, setting: Setting, seed: int) -> growth.Point:
+        instance, _, prediction = setting
+        reward = recount.totals(subject.run(instance, seed, prediction)).reward
+        target, allowance = self.at(instance.horizon, setting)
+        return growth.Point(instance.horizon, target - reward, allowance, target)
+
+    def follow_up(self, subject: Subject, rng: np.random.Generator, **case: Any) -> str:
+        def measure(horizon: int) -> growth.Point:
+            return self.measure(subject, self.setting({**case, "horizon": horizon}, rng), draw_seed(rng))
+
+        return growth.persists(measure, growth.least(case, rng, self.own))
 
     def evaluate(
-        self, cause: str, subject: Subject, rng: np.random.Generator, **case: Any
+        self, exposes: str, subject: Subject, rng: np.random.Generator, **case: Any
     ) -> Iterator[Inequality]:
-        return self._judge(cause, subject, rng, case, [])
+        return self._judge(exposes, subject, rng, case, [])
 
     def _judge(
         self,
-        cause: str,
+        exposes: str,
         subject: Subject,
         rng: np.random.Generator,
         case: Case,
@@ -97,17 +119,13 @@ class Guarantee:
         """`last` is left holding the last run's setting and seed."""
 
         def measure(horizon: int) -> growth.Point:
-            last[:] = [(self.setting({**case, "horizon": horizon}, rng), draw_seed(rng))]
-            (instance, opt, prediction), seed = last[0]
-            reward = subject.run(instance, seed, prediction).reward / instance.max_reward
-            target = self.fraction(min(instance.problem.rho, 1)) * opt
-            return growth.Point(
-                instance.horizon, target - reward, self.allowance(instance.problem, opt), target
-            )
+            sized = case if "instance" in case else {**case, "horizon": horizon}
+            last[:] = [(self.setting(sized, rng), draw_seed(rng))]
+            return self.measure(subject, *last[0])
 
         if "instance" not in case:
             yield from growth.climb(
-                measure, lambda T: self.at(T, last[0][0])[1], case, self.label, self.delta, cause
+                measure, lambda T: self.at(T, last[0][0])[1], case, self.label, self.delta, exposes
             )
             return
         point, name = measure(0), f"your instance {case['instance']}"
@@ -139,16 +157,20 @@ class Guarantee:
 
     def claim(self, id: str, subject: Subject, family: Family, **more: Any) -> Claim:
         longer = [{**case, "longest": LONGEST_THOROUGH} for case in family.cases if "longest" in case]
+        default = self.source != "yours"
+        delta = self.stated_delta or (family.delta if default else None) or self.delta
+        guarantee = replace(self, delta=delta)
         return Claim(
             id,
-            f"With probability {1 - self.delta:g}, {self.target} − ALG ≤ {self.formula}",
-            tolerant(functools.partial(self.evaluate, family.cause), self.label),
+            f"With probability {1 - delta:g}, {self.target} − ALG ≤ {self.formula}",
+            tolerant(functools.partial(guarantee.evaluate, family.exposes), self.label),
             subject=subject,
             source=self.source,
             cases=family.cases,
             repeats=family.repeats,
             thorough=[*longer, *more.pop("thorough", ())],
             shrink=cases.smaller,
+            follow_up=self.follow_up if default else None,
             latex=self.latex,
             illustrate=self.illustrate,
             **more,

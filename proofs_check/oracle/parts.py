@@ -12,12 +12,12 @@ import numpy as np
 
 import bwk_ref as bwk
 from bwk_ref.learners import LearnerFactory
-from proofs_check import certificate, lone_learner
-from proofs_check.claim import Case, Claim, Inequality, round_off
+from proofs_check import certificate, lone_learner, recount, theorems
+from proofs_check.claim import Case, Claim, Inconclusive, Inequality
 from proofs_check.oracle import bounds, cases, families, growth
-from proofs_check.oracle.families import Family
+from proofs_check.oracle.families import DELTA, DELTA_SEQUENCES, Family
 from proofs_check.oracle.games import HORIZON, INSIDE, LONGEST, SEQUENCES
-from proofs_check.oracle.guarantee import ANY_CAUSE, DELTA, DELTA_SEQUENCES, GRID
+from proofs_check.oracle.guarantee import GRID
 from proofs_check.oracle.request import Request, check_signature
 from proofs_check.oracle.subject import Subject, draw_seed, tolerant
 from proofs_check.report.model import Figure
@@ -36,6 +36,11 @@ class Stated:
     guarantee: str
     text: str
     delta: float = DELTA
+    default: bool = False
+
+    @property
+    def in_mean(self) -> bool:
+        return self.guarantee in ("pseudo", "stochastic")
 
 
 def keeps_prices(part: Any) -> bool:
@@ -63,15 +68,15 @@ def inside(learner: LearnerFactory, role: str) -> bwk.LagrangeBwK:
 
 
 def _textbook(role: str) -> Stated:
+    def bound(game: bwk.Game) -> float:
+        n, T = game.n_actions, game.horizon
+        if role == "dual":
+            return (3 + 1 / game.rho) * math.sqrt(n * T)
+        return float(theorems.regret_bound(bwk.Exp3P(bounds.DELTA), n, T, bounds.DELTA))
+
     if role == "dual":
-        return Stated(
-            lambda g: (3 + 1 / g.rho) * math.sqrt(g.n_actions * g.horizon), "realised", "(3 + 1/ρ) √(nT)"
-        )
-    exp3p = bwk.Exp3P(bounds.DELTA)
-    text = f"5.15 √(nT ln(n/{bounds.DELTA:g}))"
-    return Stated(
-        lambda g: exp3p.bound(g.n_actions, g.horizon, bounds.DELTA), "realised", text, DELTA_SEQUENCES
-    )
+        return Stated(bound, "realised", "(3 + 1/ρ) √(nT)", default=True)
+    return Stated(bound, "realised", f"5.15 √(nT ln(n/{bounds.DELTA:g}))", DELTA_SEQUENCES, default=True)
 
 
 def _stated(learner: Any, role: str, request: Request) -> Stated:
@@ -88,74 +93,88 @@ def _stated(learner: Any, role: str, request: Request) -> Stated:
     return Stated(lambda g: owner.bound(g.n_actions, g.horizon, delta), guarantee, "its own bound", delta)
 
 
+def _allowance(role: str, stated: Stated, case: Case, horizon: int) -> float:
+    game = bwk.Game(len(case["rewards"][0]) + (role == "dual"), horizon, case["rho"])
+    return (MARKOV if stated.in_mean else 1) * stated.bound(game)
+
+
+def _regret_alone(
+    role: str, stated: Stated, subject: Subject, rng: np.random.Generator, case: Case, horizon: int
+) -> growth.Point:
+    rows, rho = np.array(case["rewards"], float), case["rho"]
+    means = rows[cases.rows_of(case["phases"], len(rows), horizon)]
+    means[horizon - round(case.get("finale", 0) * horizon) :] = rows[0]
+    gains = (rng.random(means.shape) < means) * 1.0 if case.get("coins") else means
+    if role == "dual":
+        means, gains = (np.column_stack([table, np.full(horizon, rho)]) for table in (means, gains))
+    tap = LearnerTap(subject.policy)
+    alone = replace(subject, policy=lone_learner.Alone(tap, rho))
+    earned = recount.totals(alone.run(lone_learner.free(gains), draw_seed(rng))).reward
+    judged = means if stated.in_mean else gains
+    if stated.guarantee != "realised" or tap.full:
+        earned = float(np.einsum("ti,ti->", tap.p, judged))
+    best, allowance = float(judged.sum(axis=0).max()), _allowance(role, stated, case, horizon)
+    return growth.Point(horizon, best - earned, allowance, best - judged.min(axis=1).sum())
+
+
 def _alone(
-    role: str, stated: Stated, cause: str, subject: Subject, rng: np.random.Generator, **case: Any
+    role: str, stated: Stated, exposes: str, subject: Subject, rng: np.random.Generator, **case: Any
 ) -> Iterator[Inequality]:
-    rows, rho, in_mean = (
-        np.array(case["rewards"], float),
-        case["rho"],
-        stated.guarantee in ("pseudo", "stochastic"),
+    measure = functools.partial(_regret_alone, role, stated, subject, rng, case)
+    allowance = functools.partial(_allowance, role, stated, case)
+    delta = 0 if stated.guarantee == "pathwise" else 1 / MARKOV if stated.in_mean else stated.delta
+    yield from growth.climb(measure, allowance, case, "regret", delta, exposes)
+
+
+def _follow_alone(role: str, stated: Stated, subject: Subject, rng: np.random.Generator, **case: Any) -> str:
+    return growth.persists(
+        functools.partial(_regret_alone, role, stated, subject, rng, case), case["horizon"]
     )
-    n, factor = rows.shape[1] + (role == "dual"), MARKOV if in_mean else 1
 
-    def allowance(horizon: int) -> float:
-        return factor * stated.bound(bwk.Game(n, horizon, rho))
 
-    def measure(horizon: int) -> growth.Point:
-        means = rows[cases.rows_of(case["phases"], len(rows), horizon)]
-        means[horizon - round(case.get("finale", 0) * horizon) :] = rows[0]
-        gains = (rng.random(means.shape) < means) * 1.0 if case.get("coins") else means
-        if role == "dual":
-            means, gains = (np.column_stack([table, np.full(horizon, rho)]) for table in (means, gains))
-        tap = LearnerTap(subject.policy)
-        alone = replace(subject, policy=lone_learner.Alone(tap, rho))
-        trace = alone.run(lone_learner.free(gains), draw_seed(rng))
-        judged = means if in_mean else gains
-        sampled = stated.guarantee == "realised" and not tap.full
-        earned = trace.reward if sampled else float(np.einsum("ti,ti->", tap.p, judged))
-        best = float(judged.sum(axis=0).max())
-        return growth.Point(horizon, best - earned, allowance(horizon), best - judged.min(axis=1).sum())
-
-    delta = 0 if stated.guarantee == "pathwise" else 1 / MARKOV if in_mean else stated.delta
-    yield from growth.climb(measure, allowance, case, "regret", delta, cause)
+def _require_hypothesis(instance: bwk.Instance) -> None:
+    cases.require_separate_budgets(instance, "the certificate")
+    if instance.problem.budget < 1:
+        raise bwk.InputError(f"the certificate needs a budget that pays for a round, unlike {instance!r}")
+    if isinstance(instance, bwk.Stochastic):
+        instance.means()  # OPT_LP needs them
 
 
 def _certified(
-    role: str, stated: Stated, own: cases.Own, subject: Subject, rng: np.random.Generator, **case: Any
+    role: str, stated: Stated | None, own: cases.Own, subject: Subject, rng: np.random.Generator, **case: Any
 ) -> Iterator[Inequality]:
     instance, seed = cases.build(case, rng, own), draw_seed(rng)
+    _require_hypothesis(instance)
     part: dict[str, Any] = {role: subject.policy}
     run = subject.guarded(lambda: certificate.certify(instance, seed, **part), instance, seed)
     theorem = [*certificate.bookkeeping(run), *certificate.adversarial(run)]
     if isinstance(instance, bwk.Stochastic):
         theorem += certificate.stochastic(run, bwk.lp_bound(instance))
-    for step in theorem:  # they hold for any learner, so they do not gauge this one
-        yield replace(step, gauge=False, vacuous=False)
+    if broken := [step.label for step in theorem if not step.holds and not step.delta]:
+        raise Inconclusive(f"LagrangeBwK missed a step that holds for any learner, so not yours: {broken[0]}")
+    yield Inequality.true(True, "the certificate")
+    if stated is None:
+        return
     T, rounds, pathwise = run.problem.horizon, len(run.arms), stated.guarantee == "pathwise"
-    note = "the learner misses its bound on the payoffs that the other learner makes for it"
     if role == "dual":
-        bound, tolerance = stated.bound(run.dual.game), round_off(T)
+        label, regret, bound = "Reg_D", run.dual_regret, stated.bound(run.dual.game)
         delta = 0 if pathwise else stated.delta
-        yield Inequality(
-            run.dual_regret,
-            bound,
-            "Reg_D",
-            tolerance=tolerance,
-            delta=delta,
-            vacuous=bound >= rounds,
-            note=note,
-        )
     else:
+        label, regret = "Reg_P/(1 + λ)", run.primal_regret / (1 + run.lam)
         bound = stated.bound(run.primal.game) + (azuma(T, 1, stated.delta) if run.primal.full else 0)
         delta = min(stated.delta * (2 if run.primal.full and not pathwise else 1), 0.49)
-        yield Inequality(
-            run.primal_regret / (1 + run.lam),
-            bound,
-            "Reg_P/(1 + λ)",
-            delta=delta,
-            vacuous=bound >= rounds,
-            note=note,
-        )
+    note = "the learner misses its bound on the payoffs that the other learner makes for it"
+    yield growth.inequality(growth.Point(T, regret, bound, rounds), label, delta, note)
+
+
+def _follow_inside(
+    role: str, stated: Stated, own: cases.Own, subject: Subject, rng: np.random.Generator, **case: Any
+) -> str:
+    def measure(horizon: int) -> growth.Point:
+        *_, regret = _certified(role, stated, own, subject, rng, **{**case, "horizon": horizon})
+        return growth.Point(horizon, regret.lhs, regret.rhs, horizon)
+
+    return growth.persists(measure, growth.least(case, rng, own))
 
 
 def _illustrate(
@@ -174,10 +193,11 @@ def _shorter(case: Case) -> Iterator[Case]:
 def claims(subject: Subject, request: Request, role: str) -> list[Claim]:
     """`subject.policy` is the learner's factory."""
     stated, textbook = _stated(subject.policy, role, request), _textbook(role)
-    in_mean = stated.guarantee in ("pseudo", "stochastic")
+    for instance in cases.samples(request.instances):
+        _require_hypothesis(instance)
 
     def statement(stated: Stated) -> str:
-        if stated.guarantee in ("pseudo", "stochastic"):
+        if stated.in_mean:
             return f"With probability {1 - 1 / MARKOV:g} (Markov), pseudo-regret ≤ {MARKOV} × {stated.text}"
         when = "On every run" if stated.guarantee == "pathwise" else f"With probability {1 - stated.delta:g}"
         return f"{when}, regret ≤ {stated.text}"
@@ -186,34 +206,40 @@ def claims(subject: Subject, request: Request, role: str) -> list[Claim]:
         return Claim(
             f"{role}.{name}",
             f"{statement(stated)}, against the best action, for gains in [0, 1]",
-            tolerant(functools.partial(_alone, role, stated, family.cause), "regret"),
+            tolerant(functools.partial(_alone, role, stated, family.exposes), "regret"),
             subject=subject,
-            source="derived" if stated.text == textbook.text else "yours",
+            source="derived" if stated.default else "yours",
             evidence="pathwise" if stated.guarantee == "pathwise" else "statistical",
             cases=family.cases,
             thorough=[{**case, "longest": 4 * LONGEST} for case in family.cases],
             shrink=_shorter,
+            follow_up=functools.partial(_follow_alone, role, stated) if stated.default else None,
             latex=r"\max_i \sum_t g_t(i) - \sum_t p_t \cdot g_t \leq \mathrm{bound}(n, T)",
             **more,
         )
 
     # A bound in the mean says nothing of one run on a changing sequence, so those get the textbook bound.
-    single = textbook if in_mean else stated
+    single = textbook if stated.in_mean else stated
+    # The other learner makes payoffs that are not i.i.d., of which a stochastic guarantee says nothing.
+    inner = None if stated.guarantee == "stochastic" else single
     found = [alone("winner", stated, SEQUENCES["winner"])]
     if stated.guarantee != "stochastic":
         sizes: Case = {"horizon": [HORIZON // 4, HORIZON // 32], "rho": [0.5, 0.25, 0.9]}
         search = cases.generated(GRID, (2 if role == "primal" else 1, 4), 1, 4, **sizes)
         found += [alone(name, single, SEQUENCES[name]) for name in ("switch", "alternation")]
-        found.append(alone("search", single, Family(ANY_CAUSE, []), search=search, examples=30))
+        found.append(alone("search", single, Family("", []), search=search, examples=30))
     whole = Claim(
         f"{role}.certificate",
         f"Inside LagrangeBwK, ALG ≥ OPT_LP − Reg_P − λ Reg_D − T/B + M and ALG ≥ ρU − Reg_P − λ Reg_D "
-        f"− T/B on every run. {statement(single)}",
-        tolerant(functools.partial(_certified, role, single, request.instances), "the certificate"),
+        f"− T/B on every run. {statement(inner) if inner else ''}".strip(),
+        tolerant(functools.partial(_certified, role, inner, request.instances), "the certificate"),
         subject=subject,
         evidence="statistical",
         cases=cases.own_cases(request.instances) or INSIDE,
         shrink=cases.smaller,
+        follow_up=functools.partial(_follow_inside, role, single, request.instances)
+        if single.default
+        else None,
         illustrate=functools.partial(_illustrate, role, request.instances),
         latex=r"\mathrm{ALG} \geq \mathrm{OPT}_{LP} - \mathrm{Reg}_P - \lambda\,\mathrm{Reg}_D - T/B + M",
     )

@@ -6,10 +6,8 @@ from dataclasses import replace
 
 from proofs_check.claim import Case, Claim
 from proofs_check.oracle import bounds, cases, families
-from proofs_check.oracle.families import HORIZON, LONGEST_THOROUGH, Family
+from proofs_check.oracle.families import DELTA_SEQUENCES, HORIZON, LONGEST_THOROUGH, Family
 from proofs_check.oracle.guarantee import (
-    ANY_CAUSE,
-    DELTA_SEQUENCES,
     GRID,
     Guarantee,
     own_family,
@@ -48,14 +46,15 @@ def _claims(
     claims = [guarantee.claim(f"{name}.{key}", subject, family) for key, family in hard.items()]
     return [
         *claims,
-        guarantee.claim(f"{name}.search", subject, Family(ANY_CAUSE, []), search=search, examples=10),
+        guarantee.claim(f"{name}.search", subject, Family("", []), search=search, examples=10),
     ]
 
 
 def no_regret(subject: Subject, request: Request) -> list[Claim]:
-    long = families.fixed({**families.CONSTANT_WINNER, "horizon": LONGEST_THOROUGH})
+    winners = families.CONSTANT_WINNER, families.LARGE_BUDGET
+    long = [families.fixed({**case, "horizon": LONGEST_THOROUGH}) for case in winners]
     claims = _claims("no-regret", NO_REGRET, families.STOCHASTIC, 0, subject, request)
-    return [replace(claim, thorough=[long]) if claim.id.endswith("long-run") else claim for claim in claims]
+    return [replace(claim, thorough=long) if claim.id.endswith("long-run") else claim for claim in claims]
 
 
 def competitive(subject: Subject, request: Request) -> list[Claim]:

@@ -150,6 +150,25 @@ class DividesByCost(right.Estimates):
         return max(range(self.K), key=lambda arm: float(self.value[arm]) / float(self.use[arm].max()))
 
 
+class UnscaledPrices(right.PrimalDual):
+    """Prices that are never rescaled overflow, silently"""
+
+    def weigh(self):
+        self.v[:] = np.exp(self.rate * self.load)
+
+
+class SometimesIdle(right.Priced):
+    """Earns nothing in a third of its runs"""
+
+    def __init__(self, problem, rng):
+        super().__init__(problem, rng)
+        self.idle = rng.random() < 1 / 3
+
+    def act(self):
+        arm = draw(self.primal.act(), self.rng.random())
+        return self.n - 1 if self.idle else arm
+
+
 # Learner
 
 
@@ -397,6 +416,14 @@ class SharedClock(right.LagrangeAnytime):
     def act(self):
         self.primal.t = SharedClock.rounds = SharedClock.rounds + 1
         return self.primal.act()
+
+
+class WarmPrice(right.GlobalNumPy):
+    """Prices leak between runs, which shows only where a budget binds"""
+
+    def __init__(self, problem, rng, kept={}):  # noqa: B006
+        super().__init__(problem, rng)
+        self.price = kept.setdefault(problem.n_resources, self.price)
 
 
 class Peeks(right.Lecture):

@@ -182,10 +182,13 @@ class PrimalDual(Estimates):
     def time_cost(self):
         return self.B / self.T
 
+    def weigh(self):
+        exponential(self.load, self.rate, self.v)
+
     def act(self):
         if self.t < self.K:
             return self.t
-        exponential(self.load, self.rate, self.v)
+        self.weigh()
         best, ratio = self.K, 0.0
         for arm in range(self.K):
             price = self.v[self.d] * self.time_cost() + 1e-300

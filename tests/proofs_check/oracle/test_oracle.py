@@ -71,7 +71,7 @@ def test_the_command_reports_saves_and_replays(here, capsys):
     assert failed["counterexample"]["case"]["horizon"] < 30
     assert ElementTree.parse("r.xml").find("testsuite").get("failures") == "1"
     assert "<svg" in (here / "r.html").read_text() or "<img" in (here / "r.html").read_text()
-    assert "Likely cause" in capsys.readouterr().out
+    assert "first in round" in capsys.readouterr().out
     assert main(shlex.split(failed["replay"])[1:]) == 1
     assert check(right.Guarded, "budget-safe", replay=failed["file"]).ok
     (here / "cut.json").write_text('{"format": 1, "claim": "contract.edges", "case": {}, "seed": 1}')

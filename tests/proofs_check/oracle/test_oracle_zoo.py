@@ -19,6 +19,7 @@ LONG = {
     "NoWeightOnGains",
     "Overflow",
     "Clipped",
+    "UnscaledPrices",
     "LateOverflow",
     "ConstantExploration",
     "WholePace",
@@ -27,7 +28,7 @@ LONG = {
 
 @pytest.mark.parametrize("name", FAULTY)
 def test_each_faulty_policy_breaks_its_check(name):
-    """One run of each case, with no confirmation."""
+    """One run of each case, or a few of a fault that comes and goes, with no confirmation."""
     specimen = FAULTY[name]
     options = {
         "engine": "numba" if name in LONG else "auto",
@@ -37,7 +38,8 @@ def test_each_faulty_policy_breaks_its_check(name):
         c for c in checks(specimen.policy, *specimen.claims.split(), **options) if c.id == specimen.caught_by
     )
     cases = claim.thorough[::-1] if specimen.profile == "thorough" else claim.cases
-    broken = next(i for case in cases for i in evaluate(claim, case, 0) if not i.holds)
+    runs = itertools.product(range(8 if name == "SometimesIdle" else 1), cases)
+    broken = next(i for seed, case in runs for i in evaluate(claim, case, seed) if not i.holds)
     assert (broken.label == "the contract") == (claim.id in ("contract.edges", "contract.long-run"))
 
 

@@ -1,0 +1,51 @@
+"""The papers' formulas, written on the judge's side, so that a slip in bwk_ref's copies moves no verdict.
+
+`m` supplies sqrt and log, so that Sympy can check them.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import bwk_ref as bwk
+
+
+def regret_bound(learner: Any, n: Any, T: Any, delta: Any, m: Any = math) -> Any:
+    """For gains in [0, 1], with probability 1 − δ. A learner not named here is held to what it states."""
+    kind = type(learner)
+    if kind is bwk.Hedge:
+        return m.log(n) / learner.rate + learner.rate * T / 8 if learner.rate else m.sqrt(T * m.log(n) / 2)
+    if kind is bwk.AdaHedge:
+        return m.sqrt(T * m.log(n)) + 2
+    if kind is bwk.GradientDescent:
+        eta, first = learner.rate or learner.scale / m.sqrt((n - 1) * T), learner.start / (n - 1)
+        squared_radius = first * learner.start + max(1 - 2 * first, 0) if learner.start else 1
+        return squared_radius / (2 * eta) + eta * (n - 1) * T / 2
+    if kind is bwk.Exp3IX:
+        log = m.log(n + 1)
+        return m.sqrt(8 * T * n * log) + m.sqrt(T * n / (2 * log)) * m.log(1 / delta) + m.log((n + 1) / delta)
+    if kind is bwk.Exp3P:
+        log, surer = m.log(n / learner.delta), m.log(learner.delta / delta)
+        return 5.15 * m.sqrt(T * n * log) + (surer + abs(surer)) / 2 / m.sqrt(log / (T * n))
+    return learner.bound(n, T, delta, m)
+
+
+def robustness(pi: float, rho: float) -> float:
+    """The fraction of OPT_FD in Theorem 3.1 of Drago, Celli and Eliáš, whatever the prediction."""
+    return (1 - pi) * rho
+
+
+def consistency(pi: float, rho: float) -> float:
+    """The fraction when the prediction is optimal."""
+    return pi + (1 - pi) * rho
+
+
+def skipped_share(d: int, T: int, rho: float, delta: float) -> float:
+    """That theorem's μ."""
+    return 2 * math.sqrt(2 * math.log(d / delta) / T) / rho
+
+
+def bernstein(mean: float, delta: float) -> float:
+    """φ: the deviation of a sum of independent terms in [0, 1] with this total mean."""
+    return math.sqrt(2 * mean * math.log(1 / delta)) + 2 * math.log(1 / delta) / 3
