@@ -13,7 +13,7 @@ from proofs_check.claim import Inconclusive
 from proofs_check.oracle import growth
 from proofs_check.oracle.checks import checks
 
-IID = bwk.Bernoulli([0.9, 0.1], [[0.3], [0.3]], budget=30_000, horizon=40_000)
+IID = bwk.Bernoulli([0.9, 0.1], [[0.3], [0.3]], budget=40_000, horizon=40_000)
 SEQUENCE = IID.draw(0)
 
 
@@ -66,10 +66,10 @@ def test_a_coin_that_only_paces_cannot_be_replayed():
 
 
 class Timid(learners.Exp3):
-    """Right, with a twelfth of the usual rate."""
+    """Right, with a thirtieth of the usual rate."""
 
     def rate(self):
-        return self.eta / 12
+        return self.eta / 30
 
 
 class TimidLagrange(right.Lecture):
@@ -114,7 +114,8 @@ def test_only_a_loss_that_does_not_fall_persists(loss, convicts):
     if convicts:
         assert "does not fall" in follow()
     else:
-        pytest.raises(Inconclusive, follow)
+        with pytest.raises(Inconclusive):
+            follow()
 
 
 def test_only_default_allowances_are_followed_up():
