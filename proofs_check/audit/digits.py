@@ -20,7 +20,7 @@ def _magnitude(values: Array) -> Array:
 
 def single_step(values: Array) -> Array:
     """The distance between neighbours in single precision."""
-    return np.asarray(np.ldexp(1.0, np.frexp(values)[1] - 24))
+    return np.asarray(np.ldexp(1.0, np.maximum(np.frexp(values)[1] - 24, -149)))
 
 
 def could_be_single(values: Array, unit: Array) -> bool:

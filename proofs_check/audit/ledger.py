@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -172,7 +173,7 @@ class Totals(Check):
     """A total may be written after its round or before it, but in the same way throughout.
 
     A column that is found by a name such as `total_tokens` may mean something else. It is judged only if it
-    starts out as a running total of one of the log's amounts.
+    behaves as a running total of one of the log's amounts.
     """
 
     id = "audit.totals"
@@ -208,20 +209,25 @@ class Totals(Check):
             found = [named[k]] if k in named else dict.fromkeys(map(source.optional, usual))
             for column in found:
                 if column is not None and column not in self.log.numbers:
-                    self.running.append(_Running(k, column, start, -1 if start else 1, k not in named))
+                    guessed = k not in named and not re.search(r"(?i)^cum|cumulative", source.columns[column])
+                    self.running.append(_Running(k, column, start, -1 if start else 1, guessed))
 
     def _confirmed(self, guess: _Running, rounds: Rounds) -> bool:
-        """Whether the column follows an amount through the first two rounds in which that is not 0."""
+        """Whether the column follows an amount for two paying rounds, or mostly moves by its own."""
+        try:
+            steps = guess.sign * np.diff(rounds.block.numbers(guess.column).clip(-1e300, 1e300))
+        except InputError:
+            return False
         for k in self.amounts:
-            trial, paying = _Running(k, guess.column, guess.start, guess.sign), rounds.block.numbers(k) != 0
-            try:
-                self._follow(trial, rounds)
-            except InputError:
-                return False
-            rows = [trial.broken[lag][1] if lag in trial.broken else len(paying) for lag in (0, 1)]
-            if paying[: rows[0]].sum() >= 2 or paying[: max(rows[1] - 1, 0)].sum() >= 2:
+            trial, terms = _Running(k, guess.column, guess.start, guess.sign), rounds.block.numbers(k)
+            self._follow(trial, rounds)
+            after, before = (trial.broken[lag][1] if lag in trial.broken else len(terms) for lag in (0, 1))
+            followed = np.count_nonzero(terms[: max(after, before - 1)])
+            if followed >= 2:
                 return True
-            if k == guess.of and max(rows) == len(paying):
+            moved = terms[1:][np.isclose(steps, terms[1:], rtol=0.01, atol=0) & (terms[1:] != 0)]
+            mostly = len(moved) >= max(2, np.count_nonzero(terms) / 2) and (followed or np.ptp(moved))
+            if k == guess.of and (mostly or max(after, before) == len(terms)):
                 return True
         return False
 

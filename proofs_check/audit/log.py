@@ -21,7 +21,6 @@ from proofs_check.audit.digits import Digits, single_step
 from proofs_check.tables import Block, Columns, Outcomes, Source, names, ordering
 
 EPSILON = sys.float_info.epsilon
-FOOTER = r"(?i)((grand )?totals?|sum):?"
 LEFT = ("{}_remaining", "remaining_{}", "{}_left")
 ALONE_LEFT = ("remaining", "budget_left", "remaining_budget", "budget_remaining")
 TIME_TITLE = r"(?i)time|date|stamp|epoch|day|hour|minute|second|^ts$|_at$"
@@ -149,8 +148,6 @@ class Log:
         digits, stock = [self.digits[k] for k in self.costs], np.isin(self.costs, list(self.stocks))
         for block in self.source.blocks(self.keys, [self.arm], self.numbers):
             arms = block.cells[self.arm].str.normalize("NFC")
-            if not self.keys and re.fullmatch(FOOTER, arms[-1]) and (same := arms == arms[-1]).sum() == 1:
-                block.refuse(same, self.arm, "marks a row of totals. Remove that row")
             cells = np.column_stack([block.amounts(k, signed=k in self.stocks) for k in self.costs])
             rewards = np.zeros(len(block)) if self.reward is None else block.amounts(self.reward)
             for k in self.numbers:

@@ -69,7 +69,7 @@ class Block:
         commas = clear.str.contains(r"^[^,]*,\d[^.,]*$|^[^,]*\.\d{3}\.[^,]*$").sum()
         if points or commas:
             self.notation.mark = "." if points >= commas else ","
-        elif self.grid.separator == "," and doubtful.str.contains(".", literal=True).any():
+        elif self.grid.separator in ("", ",") and doubtful.str.contains(".", literal=True).any():
             # Commas between cells go with a decimal point, but no program prints 950 and 1.200 in one column.
             forms = (r"^\D*[1-9]\d{0,2}\D*$", r"\.\d\d0\D*$")
             if not any(all(self.cells[k].str.contains(form).any() for form in forms) for k in columns):

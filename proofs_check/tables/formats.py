@@ -30,7 +30,7 @@ class Grid(NamedTuple):
     columns: list[str]
     read: Callable[[list[int]], Rows]
     unit: str = "line"
-    separator: str = ","
+    separator: str = ""  # of a CSV file or a sheet, whose empty rows mean nothing
 
 
 def _header(lines: list[str], required: Sequence[str]) -> tuple[int, list[str], str, int]:
@@ -164,14 +164,17 @@ def parquet(data: bytes) -> Grid:
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)  # no digit is lost
 
 
-def json_text(head: list[str], file: IO[str]) -> Grid:
+def json_text(lines: Iterator[str]) -> Grid:
     """JSON Lines; or an array of records, alone or under one key; or an object of columns."""
+    head = list(itertools.islice(lines, HEAD))
     first, *others = (line.strip() for line in head if line.strip())
-    if others and first[0] + first[-1] == "{}" and len(head[0]) < BLOCK:
-        return _records(_json_lines(itertools.chain(head, file)), "line")
-    whole = _DECODER.decode("".join(head) + file.read())
+    if others and first[0] + first[-1] == "{}":
+        return _records(_json_lines(itertools.chain(head, lines)), "line")
+    whole = _DECODER.decode("".join(itertools.chain(head, lines)))
     if isinstance(whole, dict):
         arrays = [v for v in whole.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
+        if {"columns", "data"} <= whole.keys() and not arrays:  # pandas' "split"
+            arrays = [[dict(zip(whole["columns"], row, strict=True)) for row in whole["data"]]]
         if not arrays and all(isinstance(v, (list, dict)) for v in whole.values()):
             columns = [v.values() if isinstance(v, dict) else v for v in whole.values()]
             arrays = [[dict(zip(whole, row, strict=True)) for row in zip(*columns, strict=True)]]

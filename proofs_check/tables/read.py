@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -84,10 +84,20 @@ def _wide(source: Source, quantities: list[str]) -> dict[str, list[int]]:
     return arms
 
 
-def _rows(
-    source: Source, columns: Columns
-) -> tuple[Indices, dict[str, pl.Series], pl.Series, Array, list[str]]:
-    """For each round and arm its line, round's labels, arm, and reward and costs; and the names of those."""
+class _Rows(NamedTuple):
+    """For each round and arm: its line, its round's labels by their column, its arm, and its `quantities`."""
+
+    lines: Indices
+    keys: dict[str, pl.Series]
+    arms: pl.Series
+    values: Array
+    quantities: list[str]
+
+    def round(self, row: int | np.integer) -> str:
+        return ", ".join(f"{title or 'row'}={cells[int(row)][:60]}" for title, cells in self.keys.items())
+
+
+def _rows(source: Source, columns: Columns) -> _Rows:
     quantities, titles = [columns.reward, *columns.budget], source.columns
     if wide := source.optional(columns.arm) is None and _wide(source, quantities):
         keys, arm, numbers = columns.keys(source), [], [k for own in wide.values() for k in own]
@@ -113,7 +123,7 @@ def _rows(
             parts.append((part.lines, np.column_stack([part.amounts(k) for k in own]), *texts))
     lines, values, *labels, arms = zip(*parts, strict=True)
     named = dict(zip([titles[k] for k in keys] or [""], map(pl.concat, labels), strict=True))
-    return np.concatenate(lines), named, pl.concat(arms), np.concatenate(values), quantities
+    return _Rows(np.concatenate(lines), named, pl.concat(arms), np.concatenate(values), quantities)
 
 
 def _rounds(path: str, keys: dict[str, pl.Series], sequence: bool) -> tuple[Indices, bool]:
@@ -134,91 +144,84 @@ def _rounds(path: str, keys: dict[str, pl.Series], sequence: bool) -> tuple[Indi
     return rounds if sure else ordering.dense(np.unique(rounds, return_index=True)[1])[rounds], sure
 
 
-def _pivot(source: Source, columns: Columns, sequence: bool) -> Outcomes:
-    path, unit, notes = source.path, source.grid.unit, source.notes
-    lines, keys, arm_cells, values, quantities = _rows(source, columns)
-    if not len(lines):
-        raise InputError(f"{path} has no complete row")
-    arm, arms = ordering.by_label(arm_cells)
+def _places(source: Source, rows: _Rows, rounds: Indices, columns: Columns) -> tuple[Indices, pl.Series]:
+    """The row of each round and arm, or -1 where --missing lets it count as 0; and the arms."""
+    (arm, arms), path, unit, lines = ordering.by_label(rows.arms), source.path, source.grid.unit, rows.lines
     _limit(len(arms), validation.MAX_ARMS, f"arms in {path}")
-    rounds, sure = _rounds(path, keys, sequence)
-    shape = (int(rounds.max()) + 1, len(arms))
-
-    def round_of(row: int | np.integer) -> str:
-        return ", ".join(f"{title or unit}={cells[int(row)][:60]}" for title, cells in keys.items())
-
     slots = rounds * len(arms) + arm
     order = np.argsort(slots, kind="stable")
     if len(twice := np.flatnonzero(np.diff(slots[order]) == 0)):
         one, other = order[twice[0] : twice[0] + 2].tolist()
         raise InputError(
-            f"{path}, {unit}s {lines[one]} and {lines[other]}: the round {round_of(one)} has the arm "
-            f"{names.shown(arm_cells[one])} twice. If more columns name a round, give them all to --round"
+            f"{path}, {unit}s {lines[one]} and {lines[other]}: the round {rows.round(one)} has the arm "
+            f"{names.shown(rows.arms[one])} twice. If more columns name a round, give them all to --round"
         )
     full = np.bincount(rounds) == len(arms)
-    if (missing := shape[0] * shape[1] - len(slots)) and not (
-        columns.missing == "zero" or (columns.missing and full.any())
-    ):
-        rows = np.flatnonzero(rounds == full.argmin())
-        i = int(np.setdiff1d(np.arange(len(arms)), arm[rows])[0])
-        raise InputError(
-            f"{path}, {unit} {lines[rows[0]]}: the round {round_of(rows[0])} has no row for the arm "
-            f"{names.shown(arms[i])}, which {unit} {lines[np.argmax(arm == i)]} names. Round-arm pairs "
-            f"missing: {missing:,}. Give --missing drop to keep the complete rounds ({full.sum():,}), or "
-            "--missing zero if such an arm earns and costs nothing"
-        )
-    _limit(shape[0] * shape[1] * len(quantities), arrays.MAX_CELLS, f"rewards and costs in {path}")
-    table, places, first = (
-        np.zeros((*shape, len(quantities))),
-        np.zeros(shape, np.int64),
-        np.zeros(shape[0], np.int64),
+    if not (missing := len(full) * len(arms) - len(slots)):
+        return order.reshape(-1, len(arms)), arms
+    if columns.missing == "drop" and full.any():
+        source.notes.append(f"Rounds that lack an arm are left out: {(~full).sum():,}.")
+        return order[full[rounds[order]]].reshape(-1, len(arms)), arms
+    if columns.missing == "zero":
+        _limit((len(slots) + missing) * len(rows.quantities), arrays.MAX_CELLS, f"amounts in {path}")
+        source.notes.append(f"Round-arm pairs that are missing count as 0: {missing:,}.")
+        places = np.full((len(full), len(arms)), -1)
+        places[rounds, arm] = np.arange(len(slots))
+        return places, arms
+    own = np.flatnonzero(rounds == full.argmin())
+    i = int(np.setdiff1d(np.arange(len(arms)), arm[own])[0])
+    raise InputError(
+        f"{path}, {unit} {lines[own[0]]}: the round {rows.round(own[0])} has no row for the arm "
+        f"{names.shown(arms[i])}, which {unit} {lines[np.argmax(arm == i)]} names. Round-arm pairs "
+        f"missing: {missing:,}. Give --missing drop to keep the complete rounds ({full.sum():,}), or "
+        "--missing zero if such an arm earns and costs nothing"
     )
-    table[rounds, arm], places[rounds, arm], first[rounds[::-1]] = values, lines, np.arange(len(lines))[::-1]
-    kept = full if columns.missing == "drop" else np.ones(shape[0], bool)
-    if missing:
-        remedy = f"Rounds left out: {(~full).sum():,}" if columns.missing == "drop" else "They count as 0"
-        notes.append(f"Round-arm pairs missing: {missing:,}. {remedy}.")
-    if shape[0] > 4:  # totals in any language
-        for t in np.flatnonzero(_sums(table)):
-            if not all(re.search(r"\d", cells[int(first[t])]) for cells in keys.values()):
-                kept[t] = False
-                notes.append(f"The round {round_of(first[t])} is the sum of the others, and is left out.")
-    real = ~arms.str.contains(SUMMARY).to_numpy()
-    if not real.all():
-        real |= ~_sums(table.swapaxes(0, 1))
-        notes += [
-            f"The arm {names.shown(a)} is the sum of the others, and is left out." for a in arms.filter(~real)
-        ]
-    if not (kept.all() and real.all()):
-        table, places, first = table[kept][:, real], places[kept][:, real], first[kept]
-    if not sure and len(late := np.argwhere((np.diff(places, axis=0) < 0) & (places[1:] > 0))):
+
+
+def _pivot(source: Source, columns: Columns, sequence: bool) -> Outcomes:
+    path, unit, notes, rows = source.path, source.grid.unit, source.notes, _rows(source, columns)
+    if not len(rows.lines):
+        raise InputError(f"{path} has no complete row")
+    rounds, sure = _rounds(path, rows.keys, sequence)
+    places, arms = _places(source, rows, rounds, columns)
+    table = rows.values[places] * (places >= 0)[:, :, None]
+    if len(table) > 4 and (t := _sum_of_others(table)) is not None:  # a total, in any language
+        row = int(places[t].max())
+        if not all(re.search(r"\d", cells[row]) for cells in rows.keys.values()):
+            notes.append(f"The round {rows.round(row)} is the sum of the others, and is left out.")
+            table, places = np.delete(table, t, 0), np.delete(places, t, 0)
+    if (i := _sum_of_others(table.swapaxes(0, 1))) is not None and re.search(SUMMARY, arms[i]):
+        notes.append(f"The arm {names.shown(arms[i])} is the sum of the others, and is left out.")
+        table, places, arms = np.delete(table, i, 1), np.delete(places, i, 1), arms.filter(arms != arms[i])
+    lines, last = np.where(places < 0, 0, rows.lines[places]), places.max(axis=1)
+    if (backwards := (np.diff(lines, axis=0) < 0) & (lines[1:] > 0)).any() and not sure:
         raise InputError(
-            f"{path}, {unit} {places[1:][tuple(late[0])]}: the order of the rounds is not clear from labels "
-            f"such as {round_of(0)}, and the arms list them in different orders. {NUMBER_THEM}"
+            f"{path}, {unit} {lines[1:][backwards][0]}: the order of the rounds is not clear from labels "
+            f"such as {rows.round(0)}, and the arms list them in different orders. {NUMBER_THEM}"
         )
     if not sure:
-        notes.append(f"The rounds are in the file's order: labels such as {round_of(0)} do not settle it.")
-    elif sequence and (np.diff(lines[first]) < 0).any():
+        notes.append(f"The rounds are in the file's order: labels such as {rows.round(0)} do not settle it.")
+    elif sequence and (backwards.any() or (columns.missing and (np.diff(lines.max(axis=1)) < 0).any())):
         notes.append(
-            f"The rounds are reordered by label, from {round_of(first[0])} to {round_of(first[-1])}."
+            f"The rounds are reordered by label, from {rows.round(last[0])} to {rows.round(last[-1])}."
         )
     return Outcomes(
         path,
         table[:, :, 0],
         table[:, :, 1:],
         np.array(list(columns.budget.values())),
-        arms.filter(real).to_list(),
-        quantities[0],
-        quantities[1:],
-        lambda t, i: f"{path}, {unit} {places[t, i]}",
-        tuple(cells.gather(first) for title, cells in keys.items() if title),
+        arms.to_list(),
+        rows.quantities[0],
+        rows.quantities[1:],
+        lambda t, i: f"{path}, {unit} {lines[t, i]}",
+        tuple(cells.gather(last) for title, cells in rows.keys.items() if title),
         notes,
     )
 
 
-def _sums(table: Array) -> np.ndarray:
-    """Which entries along the first axis have, to 1%, the sum of the costs of several others."""
-    costs = table[:, :, 1:].reshape(len(table), -1)
-    total, most = costs.sum(axis=0), np.arange(len(table)) == costs.sum(axis=1).argmax()
-    several = np.count_nonzero(costs.any(axis=1)) > 2
-    return np.asarray(most & (several and np.allclose(2 * costs[most][0], total, rtol=0.005, atol=0)))
+def _sum_of_others(table: Array) -> int | None:
+    """The entry along the first axis whose costs are, to 1%, the sums of those of several others."""
+    costs = table[:, :, 1:]
+    sizes = costs.sum(axis=(1, 2))
+    k, several = int(sizes.argmax()), np.count_nonzero(sizes) > 2
+    return k if several and np.allclose(2 * costs[k], costs.sum(axis=0), rtol=0.005, atol=0) else None

@@ -7,6 +7,7 @@ import contextlib
 import io
 import itertools
 import json
+import re
 import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -23,6 +24,7 @@ from proofs_check.tables.cells import Block, Notation
 MAX_COLUMNS = 20_000
 TOTALS = r"(?i)^((grand|sub)[ -]?)?totals?:?$"
 SUMMARY = rf"{TOTALS}|^(sum|mean|average|avg|all|overall):?$|\stotals?$|^totals?\s"
+COMMENTS = ("#", "//", "```")
 RESAVE = "Save it as CSV in UTF-8, or name its encoding, as in --encoding cp1251"
 
 
@@ -60,7 +62,8 @@ class Source:
             for lines, columns in self.grid.read(wanted):
                 cells = {k: c.fill_null("").str.strip_chars() for k, c in zip(wanted, columns, strict=True)}
                 block = Block(self.path, self.grid, np.asarray(pl.Series(lines)), cells, self.notation)
-                block = block.where(np.any([(c != "").to_numpy() for c in cells.values()], axis=0))
+                if self.grid.separator:
+                    block = block.where(np.any([(c != "").to_numpy() for c in cells.values()], axis=0))
                 if len(block) and (totals := _totals(block, keys, others)).any():
                     if not noted:
                         place = f"{self.grid.unit} {block.lines[totals][0]}"
@@ -75,16 +78,17 @@ class Source:
 
 
 def _totals(block: Block, keys: Sequence[int], others: Sequence[int]) -> np.ndarray:
-    """Rows whose round is "Total", or that say so in place of a round. "Sum" counts only among numbers."""
-    found = np.zeros(len(block), bool)
+    """Rows that say "Total" in place of a round, or as the last arm. "Mean" counts only among numbers."""
+    found, unnamed = np.zeros(len(block), bool), np.zeros(len(block), bool)
     for key in (block.cells[k] for k in keys):
-        if key.head(1).str.contains(r"\d").all() or len(key) < 3:
-            found |= key.str.contains(SUMMARY).to_numpy()
-        else:
-            found |= key.str.contains(TOTALS).to_numpy()
-        if (key == "").any():
-            for k in {0, *others}:
-                found |= ((key == "") & block.cells[k].str.contains(SUMMARY)).to_numpy()
+        numbered = len(key) < 3 or re.search(r"\d", key[0])
+        found |= key.str.contains(SUMMARY if numbered else TOTALS).to_numpy()
+        unnamed |= (key == "").to_numpy()
+    for cells in (block.cells[k] for k in {0, *others} - {*keys}):
+        if unnamed.any():
+            found |= unnamed & cells.str.contains(SUMMARY).to_numpy()
+        if re.search(f"{TOTALS}|^sum:?$", cells[-1]) and (cells == cells[-1]).sum() == 1:
+            found[-1] = True
     return found
 
 
@@ -139,6 +143,8 @@ def _text(path: str, file: io.TextIOWrapper, required: Sequence[str]) -> formats
     if "\0" in text:
         line = next(k for k, line in enumerate(head, 1) if "\0" in line)
         raise InputError(f"{path}, line {line} holds a NUL character, so it is not text. {RESAVE}")
+    text = "".join(line for line in head if not line.startswith(COMMENTS)).strip() or text
     if text[0] == "{" or (text[0] == "[" and text[1:].lstrip()[:1] in "{]"):
-        return formats.json_text(head, file)
+        lines = itertools.chain(io.StringIO("".join(head) + file.readline()), file)
+        return formats.json_text("\n" if line.startswith(COMMENTS) else line for line in lines)
     return formats.delimited(head, file, required)

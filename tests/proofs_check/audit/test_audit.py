@@ -216,6 +216,12 @@ def test_a_guessed_total_never_convicts(name, other):
     assert audit("--total", f"cost={name}")[0] in (1, 2)
 
 
+@pytest.mark.parametrize(("name", "sums"), [("spent", [1, 1, 3, 7]), ("cum_cost", [2, 6, 10, 18])])
+def test_a_column_that_is_surely_a_ledger_convicts(name, sums):
+    write([{"arm": "a", "cost": cost, name: x} for cost, x in zip([1, 2, 2, 4], sums, strict=True)])
+    assert violated() == {"totals"}
+
+
 def test_guessed_probabilities_never_convict():
     write([{"arm": arm, "cost": 0, "p_a": 3, "p_b": 8} for arm in "abab"])
     assert audit()[0] == 3
@@ -253,6 +259,13 @@ def test_long_ids_are_told_apart():
     for cost, caught in ((1, set()), (2, {"outcomes"})):
         write([{"round": "1.0", "arm": arms[0], "cost": cost}])
         assert violated("--table", "t.csv") == caught
+
+
+@pytest.mark.parametrize("footer", ["Total,,4", "Total,3,4", ",Total,4"])
+def test_a_row_of_totals_is_no_round(footer, capsys):
+    Path("log.csv").write_text(f"arm,round,cost\na,1,2\na,2,2\n{footer}\n")
+    assert not violated(budget=5)
+    assert "Rows of totals are left out, the first in line 4" in capsys.readouterr().out
 
 
 def test_the_null_arm():
@@ -331,7 +344,6 @@ def test_an_optimum_that_spreads_the_budget_over_all_rounds():
     [
         ("round,arm,cost\n2,a,1\n1,a,1\n", [], "line 3, column 'round': '1' does not come after"),
         ("round,arm,cost\n1,a,1\n1,b,1\n", [], "one row a round"),
-        ("arm,cost\na,1\nTotal,1\n", [], "line 3, column 'arm': 'Total' marks a row of totals"),
         ("arm,cost\na,1\n,1\n", [], "line 3, column 'arm': the value is missing"),
         ("arm,cost\na,-1\n", [], "line 2, column 'cost': '-1' is negative"),
         ("arm,usd\na,1\n", [], "no column 'cost'"),
@@ -343,6 +355,7 @@ def test_an_optimum_that_spreads_the_budget_over_all_rounds():
         ("arm,cost,p0,p1\n1,1,0,1\n2,1,0,1\n", [], "line 3, column 'arm': '2' has no probability"),
         ("arm,cost\nfirst,1\n", ["--table", "t.csv"], "'first' is none of the table's '0'"),
         ("round,arm,cost\n7,0,1\n", ["--table", "t.csv"], "line 2, column 'round': '7' is not a round of"),
+        ('[{"arm": "a", "cost": 1}, {"Arm": "a"}]', [], "record 2, column 'cost': the value is missing"),
         ('{"arm": "a", "cost": 1}\n{"arm": "a"}\n', [], "line 2, column 'cost': the value is missing"),
     ],
 )

@@ -115,6 +115,8 @@ SAVED = {
     "Excel": workbook(notes=[["About", "this"]], data=[["Title"], HEADER, *ROWS]),
     "JSON array": json.dumps(RECORDS),
     "JSON array under a key": json.dumps({"version": 1, "data": RECORDS}, indent=2),
+    "JSON rows and their header": json.dumps({"columns": HEADER, "data": ROWS}),
+    "JSON Lines under a comment": "# saved\n" + "\n".join(map(json.dumps, RECORDS)),
     "JSON columns": json.dumps({name: {k: r[name] for k, r in enumerate(RECORDS)} for name in HEADER}),
     "columns for each arm": wide("{}_{}"),
     "columns for each arm, and no rounds": wide("{1} ({0})", rounds=False),
