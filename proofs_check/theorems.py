@@ -31,21 +31,6 @@ def regret_bound(learner: Any, n: Any, T: Any, delta: Any, m: Any = math) -> Any
     return learner.bound(n, T, delta, m)
 
 
-def robustness(pi: float, rho: float) -> float:
-    """The fraction of OPT_FD in Theorem 3.1 of Drago, Celli and Eliáš, whatever the prediction."""
-    return (1 - pi) * rho
-
-
-def consistency(pi: float, rho: float) -> float:
-    """The fraction when the prediction is optimal."""
-    return pi + (1 - pi) * rho
-
-
 def skipped_share(d: int, T: int, rho: float, delta: float) -> float:
-    """That theorem's μ."""
+    """μ of Theorem 3.1 of Drago, Celli and Eliáš. augmented.py has that theorem's other formulas."""
     return 2 * math.sqrt(2 * math.log(d / delta) / T) / rho
-
-
-def bernstein(mean: float, delta: float) -> float:
-    """φ: the deviation of a sum of independent terms in [0, 1] with this total mean."""
-    return math.sqrt(2 * mean * math.log(1 / delta)) + 2 * math.log(1 / delta) / 3

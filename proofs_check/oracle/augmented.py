@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 import bwk_ref as bwk
-from proofs_check import theorems
+from proofs_check.augmented import consistency, robustness
 from proofs_check.claim import Case, Claim, Inequality
 from proofs_check.oracle import bounds, families
 from proofs_check.oracle.families import DELTA_SEQUENCES, HORIZON, LONGEST, LONGEST_THOROUGH, Family
@@ -29,7 +29,7 @@ def claims(subject: Subject, request: Request, pi: float) -> list[Claim]:
     terms = f"π = {pi:g}, L' is L at the budget (1 − π)B, {bounds.SKIPPED}, and {bounds.LECTURE}"
     consistent = Guarantee(
         "(π + (1 − π)ρ) OPT_FD",
-        functools.partial(theorems.consistency, pi),
+        functools.partial(consistency, pi),
         functools.partial(bounds.consistency, pi),
         "μ OPT_FD + φ(π OPT_FD, δ) + min(μρ OPT_FD + L', (1 − π)ρ OPT_FD) when the prediction is optimal, "
         f"where φ is Bernstein's deviation, {terms}",
@@ -40,7 +40,7 @@ def claims(subject: Subject, request: Request, pi: float) -> list[Claim]:
     ).amended(request, bound := request.bound_of("augmented"))
     robust = Guarantee(
         "(1 − π)ρ OPT_FD",
-        functools.partial(theorems.robustness, pi),
+        functools.partial(robustness, pi),
         functools.partial(bounds.robustness, pi),
         f"μρ OPT_FD + L' whatever the prediction, where {terms}",
         r"(1-\pi)\rho\,\mathrm{OPT}_{FD} - \mathrm{ALG} \leq \mu\rho\,\mathrm{OPT}_{FD} + L'",
