@@ -126,7 +126,7 @@ STOCHASTIC = {
     ),
     "long-run": Family(
         "a constant winner is forgotten: weights or prices overflow or are clipped, or rounds are capped",
-        [LARGE_BUDGET],
+        [{**CONSTANT_WINNER, "horizon": LONGEST // 2}, LARGE_BUDGET],
     ),
 }
 
