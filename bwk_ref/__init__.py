@@ -13,9 +13,8 @@ from bwk_ref.algorithms.thompson import ThompsonSampling
 from bwk_ref.algorithms.ucb import UCBBwK
 from bwk_ref.algorithms.vector_bwk import StochasticVectorBwK, VectorBwK
 from bwk_ref.algorithms.vector_costs import VectorCosts
-from bwk_ref.benchmarks import Optimum, benchmark, best_fixed, fixed_value, lp_bound
+from bwk_ref.benchmarks import benchmark, best_fixed, fixed_value, lp_bound
 from bwk_ref.catalog import ALGORITHMS
-from bwk_ref.errors import InputError, PolicyError, SolverError
 from bwk_ref.instances import Adversarial, Bernoulli, Instance, Sampled, Stochastic
 from bwk_ref.learners import (
     UCB1,
@@ -30,9 +29,14 @@ from bwk_ref.learners import (
     TsallisINF,
 )
 from bwk_ref.model import Policy, PolicyFactory, Problem
-from bwk_ref.results import Curve, Simulation, Trace
-from bwk_ref.runs import run
-from bwk_ref.simulation import simulate
+from bwk_ref.model.errors import InputError, PolicyError, SolverError
+from bwk_ref.model.instance import Optimum
+from bwk_ref.model.rule import Algorithm
+from bwk_ref.running.plots import Curve
+from bwk_ref.running.results import Simulation, Trace
+from bwk_ref.running.runs import run
+from bwk_ref.running.session import Decision, Session
+from bwk_ref.running.simulation import simulate
 
 __version__ = "0.1.0"
 
@@ -41,6 +45,7 @@ __all__ = [
     "UCB1",
     "AdaHedge",
     "Adversarial",
+    "Algorithm",
     "AugmentedBandit",
     "AugmentedFull",
     "Bernoulli",
@@ -48,6 +53,7 @@ __all__ = [
     "BudgetBlind",
     "CheckAndSwitch",
     "Curve",
+    "Decision",
     "Exp3",
     "Exp3IX",
     "Exp3P",
@@ -68,6 +74,7 @@ __all__ = [
     "RandomGuess",
     "Sampled",
     "ScaledLagrangeBwK",
+    "Session",
     "Simulation",
     "SolverError",
     "Stochastic",

@@ -17,9 +17,9 @@ from bwk_ref.algorithms.thompson import ThompsonSampling
 from bwk_ref.algorithms.ucb import UCBBwK
 from bwk_ref.algorithms.vector_bwk import StochasticVectorBwK, VectorBwK
 from bwk_ref.algorithms.vector_costs import VectorCosts
-from bwk_ref.benchmarks import Optimum
 from bwk_ref.learners import Exp3IX, Hedge
 from bwk_ref.model import PolicyFactory
+from bwk_ref.model.instance import Optimum
 
 
 @dataclass(frozen=True)

@@ -5,20 +5,15 @@ from __future__ import annotations
 import html
 import textwrap
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 if TYPE_CHECKING:
     import matplotlib.figure
-
-    from bwk_ref.benchmarks import Optimum
-    from bwk_ref.instances import Instance
-    from bwk_ref.model import Array, Indices
-    from bwk_ref.results import Curve
 
 MAX_SHOWN = 8
 """Of more arms or resources than this, only the largest are shown."""
@@ -59,13 +54,13 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
 
 
-def largest(values: ArrayLike) -> Indices:
+def shown(values: ArrayLike) -> NDArray[np.intp]:
     """Where the MAX_SHOWN largest values are, in their own order."""
     return np.sort(np.argsort(-np.asarray(values), kind="stable")[:MAX_SHOWN])
 
 
-def named(names: Sequence[str], values: Array, notes: Sequence[str] = ()) -> str:
-    parts = [f"{names[k]}: {values[k]:,.6g}{notes[k] if notes else ''}" for k in largest(values)]
+def named(names: Sequence[str], values: NDArray[np.float64], notes: Sequence[str] = ()) -> str:
+    parts = [f"{names[k]}: {values[k]:,.6g}{notes[k] if notes else ''}" for k in shown(values)]
     return "; ".join(parts + ([f"and {len(values) - len(parts):,} more"] if len(values) > len(parts) else []))
 
 
@@ -85,32 +80,6 @@ class Summarised(ABC):
             f"<tr><th>{k}</th>{cell}{html.escape(printable(v))}</td></tr>" for k, v in self._facts().items()
         )
         return f"<table><caption>{type(self).__name__}</caption>{''.join(rows)}</table>"
-
-
-def reward_figure(curves: Mapping[str, Curve], best: Optimum | None, bound: float | None = None) -> Figure:
-    """The regret so far against `best`, or without one the reward so far."""
-    if best is None:
-        lines = [Series(name, curve.rounds, curve.reward) for name, curve in curves.items()]
-        return Figure("reward", "Reward", "round", "reward so far", lines)
-    lines = [Series(name, c.rounds, best.earned(c.rounds) - c.reward) for name, c in curves.items()]
-    if bound is not None:
-        lines.append(Series("bound at T", [0, best.instance.horizon], [bound, bound], style="bound"))
-    return Figure("regret", "Regret against the benchmark", "round", "regret so far", lines)
-
-
-def spend_figure(curves: Mapping[str, Curve], instance: Instance) -> Figure:
-    """Each resource of a single curve; of several curves, each one's load on the budget."""
-    budget, norm = np.where(instance.budget > 0, instance.budget, np.inf), instance.problem.norm
-    lines = []
-    for name, curve in curves.items():
-        used = curve.spent / budget
-        if len(curves) == 1:
-            lines += [Series(instance.resource_names[j], curve.rounds, used[:, j]) for j in largest(used[-1])]
-        if len(curves) > 1 or norm < np.inf:
-            label = name if len(curves) > 1 else f"their {norm:g}-norm"
-            lines.append(Series(label, curve.rounds, np.linalg.norm(used, norm, axis=1)))
-    lines.append(Series("even pace", [0, instance.horizon], [0, 1], style="bound"))
-    return Figure("spend", "Spend against pace", "round", "share of the budget spent", lines)
 
 
 def _label(text: str, width: int) -> str:
@@ -149,9 +118,9 @@ def draw(figure: Figure, panel: matplotlib.figure.FigureBase) -> None:
         axes.set_yticks(range(len(figure.categories)), [_label(name, 40) for name in figure.categories])
         axes.invert_yaxis()
     if any(series.label for series in figure.series):
-        shown = [k for k, series in enumerate(figure.series) if series.label]
-        labels = [_label(figure.series[k].label, 26) for k in shown]
-        handles = [handles[k] for k in shown]
+        listed = [k for k, series in enumerate(figure.series) if series.label]
+        labels = [_label(figure.series[k].label, 26) for k in listed]
+        handles = [handles[k] for k in listed]
         axes.legend(handles, labels, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=8)
 
 

@@ -1,8 +1,14 @@
 """Vector operations that allocate nothing, and add in the same order on both engines."""
 
-import math
+from __future__ import annotations
 
-from bwk_ref.model import Action, Array
+import math
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[np.float64]
 
 
 def dot(a: Array, b: Array) -> float:
@@ -13,29 +19,21 @@ def dot(a: Array, b: Array) -> float:
     return total
 
 
-def argmax(values: Array) -> int:
-    """The first index of the largest value."""
-    best = 0
-    for i in range(1, len(values)):
-        if values[i] > values[best]:
-            best = i
-    return best
-
-
 def largest(values: Array) -> float:
     """The largest value."""
     top: float = values[0]
     for i in range(1, len(values)):
-        top = values[i] if values[i] > top else top
+        value = values[i]
+        top = value if value > top else top
     return top
 
 
 def softmax(scores: Array, rate: float, out: Array) -> float:
     """Set out ∝ exp(rate · scores), and return Σ exp(rate · (score − the largest score))."""
-    top, total = largest(scores), 0.0
+    top, total = float(largest(scores)), 0.0
     for i in range(len(scores)):
-        weight = math.exp(rate * (scores[i] - top)) if scores[i] < top else 1.0
-        out[i] = weight
+        gap = float(scores[i]) - top
+        out[i] = weight = math.exp(rate * gap) if gap < 0 else 1.0
         total += weight
     for i in range(len(scores)):
         out[i] /= total
@@ -46,20 +44,23 @@ def sample(p: Array, u: float) -> int:
     """The index that the uniform draw `u` selects from `p`. Never one of probability 0."""
     last = 0
     for i in range(len(p)):
-        if p[i] > 0:
+        chance = p[i]
+        if chance > 0:
             last = i
-            u -= p[i]
+            u -= chance
             if u < 0:
                 break
     return last
 
 
-def pick(action: Action, u: float) -> int:
+def pick(action: int | Array, u: float) -> int:
     """The arm that `action` plays, given the uniform draw `u`."""
-    return action if isinstance(action, int) else sample(action, u)
+    if isinstance(action, int):
+        return action
+    return sample(action, u)
 
 
-def spread(action: Action, out: Array) -> None:
+def as_distribution(action: int | Array, out: Array) -> None:
     """Write `action` to `out` as a distribution."""
     if isinstance(action, int):
         point_mass(action, out)

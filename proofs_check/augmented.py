@@ -10,11 +10,10 @@ from typing import Any
 import numpy as np
 
 import bwk_ref as bwk
-from bwk_ref import contract
 from bwk_ref.algorithms.augmented import PREDICTION, SKIP, WORST_CASE
-from bwk_ref.algorithms.skipping import Plan, Variant
+from bwk_ref.algorithms.shared.skipping import Plan, Variant
 from bwk_ref.engine.state import state
-from bwk_ref.model import Action, Array, Indices
+from bwk_ref.model import Action, Array, Indices, contract
 from proofs_check import certificate
 from proofs_check.stats import azuma
 from proofs_check.taps import PolicyTap
@@ -83,28 +82,19 @@ def whole_pace(worst_case: bwk.PolicyFactory, budget: float) -> bwk.PolicyFactor
 
 
 @state
-class _SideTap:
-    policy: Any
+class _SideTap(contract.Player):
+    part: Any
     sides: Indices
     t: int = 0
 
-    def act(self) -> Action:
-        action: Action = self.policy.act()
-        self.sides[self.t] = self.policy.coin.side
+    def act(self, context: Array) -> Action:
+        action: Action = self.part.act(context)
+        self.sides[self.t] = self.part.policy.side
         self.t += 1
         return action
 
-
-@state
-class _BanditSideTap(_SideTap):
-    def observe(self, arm: int, reward: float, cost: Array) -> None:
-        self.policy.observe(arm, reward, cost)
-
-
-@state
-class _FullSideTap(_SideTap):
-    def observe_all(self, arm: int, rewards: Array, costs: Array) -> None:
-        self.policy.observe_all(arm, rewards, costs)
+    def observe(self, arm: int, rewards: Array, costs: Array) -> None:
+        self.part.observe(arm, rewards, costs)
 
 
 @dataclass(frozen=True)
@@ -129,8 +119,8 @@ def dissect(build: Callable[..., Any], worst_case: Any, instance: bwk.Adversaria
     tap, sides = PolicyTap(worst_case), np.full(instance.horizon, SKIP)
 
     def tapped(problem: bwk.Problem, rng: np.random.Generator) -> Any:
-        policy = build(worst_case=tap)(problem, rng)
-        return (_FullSideTap if contract.wants_full_feedback(policy) else _BanditSideTap)(policy, sides)
+        part = contract.start(build(worst_case=tap), problem, rng)
+        return _SideTap(part.full, part, sides)
 
     trace = bwk.run(tapped, instance, rng)
     played = np.arange(instance.horizon), trace.arms

@@ -16,7 +16,7 @@ import numpy as np
 import bwk_ref as bwk
 from bwk_ref.learners import LearnerFactory
 from bwk_ref.model import Array, Indices
-from bwk_ref.seeds import RngLike
+from bwk_ref.model.seeds import RngLike
 from proofs_check import recount
 from proofs_check.claim import Inequality, round_off
 from proofs_check.stats import azuma
@@ -147,7 +147,6 @@ def adversarial_slack(reg_p: Any, reg_d: Any, lam: Any, s: Any) -> Any:
 def stochastic(run: Certificate, best: bwk.Optimum, delta: float = 0.01) -> Iterator[Inequality]:
     """ALG ≥ OPT_LP − Reg_P − λ Reg_D − T/B + M, with the last two steps of its proof and the size of M."""
     instance, (T, B), lam = run.trace.instance, (run.problem.horizon, run.problem.budget), run.lam
-    assert isinstance(instance, bwk.Stochastic)
     (rewards, costs), x, opt = instance.means(), best.mixture, best.value / instance.max_reward
     real = run.payoffs @ x
     mean = rewards @ x - lam * (run.y @ np.append(x @ costs, B / T))

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
 
-from bwk_ref.errors import InputError
+from bwk_ref.model.errors import InputError
 
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy

@@ -13,7 +13,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bwk_ref.errors import InputError, PolicyError
+from bwk_ref.model.errors import InputError, PolicyError
 from proofs_check import stats
 from proofs_check.claim import Case, Claim, Inconclusive, Inequality, Profile
 from proofs_check.verdict import Result, Witness

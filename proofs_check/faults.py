@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -10,12 +11,14 @@ import numpy as np
 
 
 def altered(factory: Callable[..., Any], **changes: Callable[[Any], Any]) -> Callable[..., Any]:
-    """Builds what `factory` builds, and applies a function to each field named."""
+    """Builds what `factory` builds, and applies a function to each field named. dual__eta is dual.eta."""
 
     def build(setting: Any, rng: np.random.Generator) -> Any:
         part = factory(setting, rng)
-        for name, change in changes.items():
-            setattr(part, name, change(getattr(part, name)))
+        for path, change in changes.items():
+            *owners, name = path.split("__")
+            owner = functools.reduce(getattr, owners, part)
+            setattr(owner, name, change(getattr(owner, name)))
         return part
 
     return build

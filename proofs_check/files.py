@@ -10,7 +10,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from bwk_ref.errors import InputError
+from bwk_ref.model.errors import InputError
 from proofs_check.verdict import plain
 
 FORMAT = 1

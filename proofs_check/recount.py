@@ -67,12 +67,12 @@ def benchmark(instance: bwk.Instance) -> tuple[float, Array]:
         beyond = np.maximum(spent * instance.cost_unit - instance.max_cost, 0)
         return load(instance, beyond) <= 1 + round_off_share(instance) + 1 / T
 
-    if isinstance(instance, bwk.Stochastic):
+    if instance.kind == "stochastic":
         rewards, costs = instance.means()
         earned = T * (rewards @ x) * fits(T * (x @ costs))
     else:
-        assert isinstance(instance, bwk.Adversarial)
-        earned = (instance.rewards @ x) @ fits(np.einsum("i,tij->tj", x, instance.costs).cumsum(axis=0))
+        rewards, costs = instance.outcomes()
+        earned = (rewards @ x) @ fits(np.einsum("i,tij->tj", x, costs).cumsum(axis=0))
     if value > earned + 1:
         raise RuntimeError(f"bwk_ref's benchmark is {value:g}, but its mixture earns {earned:g}")
     return value, x

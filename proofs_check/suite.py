@@ -10,7 +10,7 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import get_args
 
-from bwk_ref.errors import InputError
+from bwk_ref.model.errors import InputError
 from bwk_ref.running.workers import parallel_map
 from proofs_check import containment
 from proofs_check.claim import Claim, Profile

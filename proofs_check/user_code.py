@@ -13,7 +13,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from bwk_ref.errors import InputError
+from bwk_ref.model.errors import InputError
 
 
 def load_module(path: str) -> ModuleType:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import bwk_ref as bwk
+from bwk_ref.model.instance import Chunk
 from proofs_check.certificate import sampled_bound
 from proofs_check.lone_learner import Alone
 
@@ -62,10 +63,7 @@ EXTREMES = {
 @pytest.mark.parametrize("name", bwk.ALGORITHMS)
 @pytest.mark.parametrize("instance", EXTREMES.values(), ids=EXTREMES)
 def test_extremes_give_numbers_and_keep_the_budget(instance, name):
-    try:
-        trace = bwk.run(bwk.ALGORITHMS[name].build(bwk.benchmark(instance)), instance, 0)
-    except bwk.InputError as refusal:
-        pytest.skip(f"not applicable: {refusal}")
+    trace = bwk.run(bwk.ALGORITHMS[name].build(bwk.benchmark(instance)), instance, 0)
     assert 0 <= trace.reward <= instance.horizon
     assert (trace.spent <= instance.budget).all()
 
@@ -78,8 +76,8 @@ def test_extremes_give_numbers_and_keep_the_budget(instance, name):
 def test_an_arm_that_dominates_for_ten_million_rounds_and_then_loses(learner):
     class Switching(bwk.Stochastic):
         def chunks(self, rng):
-            for start, end in self._spans():
-                yield self._rewards, self._costs, (np.arange(start, end) >= 10**7).astype(np.int64)
+            for start, end in self.spans():
+                yield Chunk(self._rewards, self._costs, np.arange(start, end) >= 10**7)
 
     def kept(game, rng):
         built.append(learner(game, rng))

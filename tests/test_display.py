@@ -10,7 +10,7 @@ import pytest
 from matplotlib import pyplot
 
 import bwk_ref as bwk
-from bwk_ref import display
+from bwk_ref.running.plots import spend_figure
 
 matplotlib.use("agg")
 NAMES = {"arm_names": ["<b>&$x^{$", "_low\x1b[31m"], "resource_names": ["_=$\\oops$"]}
@@ -69,7 +69,7 @@ def test_several_policies_show_their_load_on_the_budget():
     curve = bwk.Curve(np.array([10]), np.array([1.0]), np.array([[3.0, 8.0]]))
     for norm, load in ((np.inf, 0.4), (2, 0.5)):
         instance = bwk.Bernoulli([1], [[1, 1]], [10, 20], 100, norm=norm)
-        figure = display.spend_figure({"a": curve, "b": curve}, instance)
+        figure = spend_figure({"a": curve, "b": curve}, instance)
         assert figure.series[0].y == pytest.approx([load])
 
 

@@ -67,8 +67,8 @@ def test_one_round_of_the_repositorys_rules():
     full.act(), bandit.act()
     full.observe_all(0, np.array([1.0, 0]), np.array([[0.6], [0]]))
     bandit.observe(0, 1.0, np.array([0.6]))
-    assert (full.total[0], full.price) == pytest.approx((0.5 * (1 - 3), 5 + 0.1 * 5 * (0.3 - 0.1)))
-    assert (bandit.total[0], bandit.price) == pytest.approx(((1 - 3) / 0.5, 5 + 0.1 * 5 * (0.6 - 0.1)))
+    assert (full.G[0], full.lam) == pytest.approx((0.5 * (1 - 3), 5 + 0.1 * 5 * (0.3 - 0.1)))
+    assert (bandit.G[0], bandit.lam) == pytest.approx(((1 - 3) / 0.5, 5 + 0.1 * 5 * (0.6 - 0.1)))
 
 
 def test_the_two_readings_of_the_noise():

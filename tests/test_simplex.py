@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import bwk_ref as bwk
+from bwk_ref.algorithms.shared.simplex import simplex
 from bwk_ref.engine.state import state
-from bwk_ref.simplex import simplex
 from proofs_check.claims.family_runs import lp_values
 
 

@@ -1,1 +1,1 @@
-"""BwK algorithms. Each frozen configuration builds a fresh policy when called."""
+"""The BwK algorithms, one paper a file. Each is a frozen configuration that builds a policy when called."""

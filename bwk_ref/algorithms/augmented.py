@@ -8,128 +8,23 @@ otherwise null. Theorem 3.1: at a constant ρ, with high probability and up to o
 from __future__ import annotations
 
 from dataclasses import KW_ONLY, dataclass, field, replace
-from typing import Literal, cast, get_args
+from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bwk_ref import contract, validation
-from bwk_ref.account import Account, open_account
-from bwk_ref.algorithms import skipping
-from bwk_ref.algorithms.baselines import Fixed, frozen_mixture, over_arms
+from bwk_ref.algorithms.baselines import Fixed
 from bwk_ref.algorithms.lagrange import LagrangeBwK
-from bwk_ref.algorithms.skipping import Plan, Skip
-from bwk_ref.engine.state import state
-from bwk_ref.errors import InputError
+from bwk_ref.algorithms.shared import skipping
+from bwk_ref.algorithms.shared.skipping import Plan, Skip
 from bwk_ref.learners import Hedge
-from bwk_ref.model import Array, BanditPolicy, FullPolicy, Policy, PolicyFactory, Problem
+from bwk_ref.model import Array, Matrix, PolicyFactory, Problem, contract, validation
+from bwk_ref.model.constraints import FREE, open_account
+from bwk_ref.model.errors import InputError
+from bwk_ref.model.rule import Algorithm
 from bwk_ref.numerics import pick, sample
 
 PREDICTION, WORST_CASE, SKIP = 0, 1, 2
-
-
-@state
-class Coin:
-    """Chooses the side of each round."""
-
-    prediction: Array
-    p_A: float
-    p_W: float
-    rng: np.random.Generator
-    side: int = SKIP
-
-    def toss(self, proposal: int, prediction_live: bool, worst_case_live: bool) -> int:
-        """The arm to play, when the worst-case policy proposes `proposal`."""
-        u = self.rng.random()
-        self.side = PREDICTION if u < self.p_A else WORST_CASE if u < self.p_A + self.p_W else SKIP
-        if self.side == PREDICTION and prediction_live:
-            return sample(self.prediction, self.rng.random())
-        if self.side == WORST_CASE and worst_case_live:
-            return proposal
-        return len(self.prediction) - 1
-
-
-@state
-class Shadow:
-    """The worst-case policy's own run, in every round, with all of B and the problem's stopping rule."""
-
-    policy: FullPolicy
-    account: Account
-    rng: np.random.Generator
-    arm: int = 0
-
-    def propose(self) -> int:
-        if self.account.open:
-            self.arm = pick(self.policy.act(), self.rng.random())
-        return self.arm
-
-    def advance(self, rewards: Array, costs: Array) -> None:
-        if self.account.open:
-            self.policy.observe_all(self.arm, rewards, costs)
-            self.account.charge(costs[self.arm])
-
-
-@state
-class VirtualBudgets:
-    coin: Coin
-    shadow: Shadow
-    virtual: Account  # what the prediction would have spent, in expectation, in all rounds
-    expected: Array
-
-    def act(self) -> int:
-        return self.coin.toss(self.shadow.propose(), self.virtual.open, self.shadow.account.open)
-
-    def observe_all(self, arm: int, rewards: Array, costs: Array) -> None:
-        for j in range(len(self.expected)):
-            cost = 0.0
-            for i in range(len(rewards)):
-                cost += self.coin.prediction[i] * costs[i, j]
-            self.expected[j] = cost
-        self.virtual.charge(self.expected)
-        self.shadow.advance(rewards, costs)
-
-
-@state
-class SplitBudgets:
-    coin: Coin
-    shadow: Shadow
-    share_A: Account
-    share_W: Account
-
-    def act(self) -> int:
-        worst_case_live = self.share_W.open and self.shadow.account.open
-        return self.coin.toss(self.shadow.propose(), self.share_A.open, worst_case_live)
-
-    def observe_all(self, arm: int, rewards: Array, costs: Array) -> None:
-        if self.coin.side == PREDICTION:
-            self.share_A.charge(costs[arm])
-        elif self.coin.side == WORST_CASE:
-            self.share_W.charge(costs[arm])
-        self.shadow.advance(rewards, costs)
-
-
-@state
-class BanditShares:
-    coin: Coin
-    worst_case: BanditPolicy
-    share_A: Account
-    share_W: Account
-    nothing: Array
-    proposal: int = 0
-
-    def act(self) -> int:
-        if self.share_W.open:
-            self.proposal = pick(self.worst_case.act(), self.coin.rng.random())
-        return self.coin.toss(self.proposal, self.share_A.open, self.share_W.open)
-
-    def observe(self, arm: int, reward: float, cost: Array) -> None:
-        if self.coin.side == PREDICTION:
-            self.share_A.charge(cost)
-        if self.share_W.open:
-            if self.coin.side != WORST_CASE:
-                reward, cost = 0.0, self.nothing
-            self.worst_case.observe(self.proposal, reward, cost)
-            self.share_W.charge(cost)
 
 
 def share(problem: Problem, budget: float) -> Problem:
@@ -138,16 +33,19 @@ def share(problem: Problem, budget: float) -> Problem:
 
 
 @dataclass(frozen=True)
-class _Augmented:
+class _Augmented(Algorithm):
+    """The coin that gives each round to a side, and an account for each side's share."""
+
     prediction: ArrayLike
     pi: float = 0.5
     _: KW_ONLY
     delta: float = 0.05
     skip: Skip = "tight"
     mu: float | None = None
+    supports = ("norm",)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "prediction", frozen_mixture(self.prediction, "the prediction"))
+        object.__setattr__(self, "prediction", validation.frozen_mixture(self.prediction, "the prediction"))
         validation.between(self.pi, "pi", 0, 1, closed=True)
         validation.between(self.delta, "delta", 0, 1)
         if self.skip not in get_args(Skip):
@@ -157,8 +55,23 @@ class _Augmented:
             if not self.skip.endswith("paper"):
                 raise InputError("mu belongs to a published rule: pass skip='short-paper' or 'full-paper'")
 
-    def _coin(self, problem: Problem, plan: Plan, rng: np.random.Generator) -> Coin:
-        return Coin(over_arms(self.prediction, "the prediction", problem), plan.p_A, plan.p_W, rng)
+    def plan(self, problem: Problem) -> Plan:
+        raise NotImplementedError
+
+    def begin(self, problem: Problem, rng: np.random.Generator) -> None:
+        self.p_A, self.p_W, self.B_A, self.B_W = map(float, self.plan(problem))
+        self.account_A, self.account_W = (open_account(share(problem, B)) for B in (self.B_A, self.B_W))
+        self.xi = validation.over_arms(self.prediction, "the prediction", problem.n_arms)
+        self.rng, self.side, self.proposal, self.no_context = rng, SKIP, 0, np.zeros(0)
+
+    def toss(self, worst_case_live: bool) -> int:
+        u = self.rng.random()
+        self.side = PREDICTION if u < self.p_A else WORST_CASE if u < self.p_A + self.p_W else SKIP
+        if self.side == PREDICTION and self.account_A.status == FREE:
+            return sample(self.xi, self.rng.random())
+        if self.side == WORST_CASE and worst_case_live:
+            return self.proposal
+        return len(self.xi) - 1
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -188,15 +101,30 @@ class AugmentedFull(_Augmented):
             raise InputError(f"budgets must be 'virtual' or 'split', not {self.budgets!r}")
         return skipping.plan(problem, self.pi, self.delta, self.skip, self.budgets, self.mu)
 
-    def __call__(self, problem: Problem, rng: np.random.Generator) -> Policy:
-        plan = self.plan(problem)
-        coin = self._coin(problem, plan, rng)
-        policy = contract.with_feedback(contract.start(self.worst_case, problem, rng))
-        shadow = Shadow(policy, open_account(problem), rng)
-        if self.budgets == "virtual":
-            return VirtualBudgets(coin, shadow, open_account(problem), np.zeros(problem.n_resources))
-        share_A, share_W = (open_account(share(problem, budget)) for budget in (plan.B_A, plan.B_W))
-        return SplitBudgets(coin, shadow, share_A, share_W)
+    def begin(self, problem: Problem, rng: np.random.Generator) -> None:
+        super().begin(problem, rng)
+        self.policy, self.shadow = contract.start(self.worst_case, problem, rng), open_account(problem)
+        self.virtual, self.expected = self.budgets == "virtual", np.zeros(problem.n_resources)
+        if self.virtual:
+            self.account_A = open_account(problem)
+
+    def act(self) -> int:
+        live = self.shadow.status == FREE
+        if live:
+            self.proposal = pick(self.policy.act(self.no_context), self.rng.random())
+        return self.toss(live and (self.virtual or self.account_W.status == FREE))
+
+    def observe_all(self, arm: int, rewards: Array, costs: Matrix) -> None:
+        if self.virtual:
+            self.expected[:] = self.xi @ costs
+            self.account_A.charge(self.expected)
+        elif self.side == PREDICTION:
+            self.account_A.charge(costs[arm])
+        elif self.side == WORST_CASE:
+            self.account_W.charge(costs[arm])
+        if self.shadow.status == FREE:
+            self.policy.observe(self.proposal, rewards, costs)
+            self.shadow.charge(costs[self.proposal])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -217,14 +145,27 @@ class AugmentedBandit(_Augmented):
     def plan(self, problem: Problem) -> Plan:
         return skipping.plan(problem, self.pi, self.delta, self.skip, "bandit", self.mu)
 
-    def __call__(self, problem: Problem, rng: np.random.Generator) -> BanditShares:
-        plan = self.plan(problem)
-        coin, own = self._coin(problem, plan, rng), share(problem, plan.B_W)
-        share_A, share_W = open_account(share(problem, plan.B_A)), open_account(own)
+    def begin(self, problem: Problem, rng: np.random.Generator) -> None:
+        super().begin(problem, rng)
         # A share that cannot pay for one round has no pace, and its policy is never asked.
-        policy = contract.start(self.worst_case if share_W.open else Fixed(self.prediction), own, rng)
-        if contract.wants_full_feedback(policy):
+        worst_case = self.worst_case if self.account_W.status == FREE else Fixed(self.prediction)
+        self.policy = contract.start(worst_case, share(problem, self.B_W), rng)
+        if self.policy.full:
             raise InputError("AugmentedBandit needs a worst-case policy with bandit feedback")
-        return BanditShares(
-            coin, cast("BanditPolicy", policy), share_A, share_W, np.zeros(problem.n_resources)
-        )
+        self.r, self.c = np.zeros(problem.n_arms), np.zeros((problem.n_arms, problem.n_resources))
+
+    def act(self) -> int:
+        live = self.account_W.status == FREE
+        if live:
+            self.proposal = pick(self.policy.act(self.no_context), self.rng.random())
+        return self.toss(live)
+
+    def observe(self, arm: int, reward: float, cost: Array) -> None:
+        if self.side == PREDICTION:
+            self.account_A.charge(cost)
+        if self.account_W.status == FREE:
+            i, own = self.proposal, 1.0 if self.side == WORST_CASE else 0.0
+            self.r[i] = own * reward
+            self.c[i] = own * cost
+            self.policy.observe(i, self.r, self.c)
+            self.account_W.charge(self.c[i])

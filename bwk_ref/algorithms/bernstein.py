@@ -8,56 +8,21 @@ from typing import Any
 
 import numpy as np
 
-from bwk_ref import validation
-from bwk_ref.account import reserve
-from bwk_ref.algorithms.estimates import Estimates, unseen
-from bwk_ref.algorithms.paced import PacedLP, drift, paced, unpaced
+from bwk_ref.algorithms.shared.pacing import drift, unpaced
+from bwk_ref.algorithms.shared.simplex import simplex
 from bwk_ref.algorithms.ucb import PEELING, reach
-from bwk_ref.engine.state import state
-from bwk_ref.model import Array, Problem
+from bwk_ref.model import Array, Problem, Real, validation
+from bwk_ref.model.constraints import reserve
+from bwk_ref.model.rule import Algorithm
 
 
-@state
-class BernsteinBounds(Estimates):
-    squares: Array  # the totals of the squared outcomes
-    explore: float
-    enough: float  # vB/K, the pulls after which the floor has vanished
-    horizon: int
-    budget: float
-    paid: bool = False
-
-    def radius(self, mean: float, variance: float, z: float, floor: float) -> float:
-        bernstein = math.sqrt(2 * z * max(variance, 0.0)) + (1 - mean) * z
-        return max(min(bernstein, reach(mean, z)), reach(mean, floor))
-
-    def record(self, arm: int, reward: float, cost: Array) -> None:
-        if reward > 0 and not self.paid:  # a start in which nothing paid does not say which arm is best
-            self.paid = True
-            self.rewards[:] = 1.0
-            self.costs[:] = self.pulls[:] = self.totals[:] = self.squares[:] = 0.0
-            return
-        self.pulls[arm] += 1
-        n, totals, squares = self.pulls[arm], self.totals[arm], self.squares[arm]
-        totals[0] += reward
-        squares[0] += reward * reward
-        pace = self.budget / self.horizon
-        for j in range(len(cost)):
-            fraction = min(cost[j] / self.max_cost[j], 1.0)
-            totals[1 + j] += fraction
-            squares[1 + j] += fraction * fraction
-            pace = max(pace, totals[1 + j] / n * self.max_cost[j])
-        z = self.explore * math.log1p(self.budget / pace / (len(self.pulls) * n)) / n
-        floor = PEELING * math.log(max(self.enough / n, 1.0)) / n
-        mean = totals[0] / n
-        self.rewards[arm] = min(mean + self.radius(mean, squares[0] / n - mean * mean, z, floor), 1.0)
-        for j in range(len(cost)):
-            mean = totals[1 + j] / n
-            below = self.radius(1 - mean, squares[1 + j] / n - mean * mean, z, floor)
-            self.costs[arm, j] = max(mean - below, 0.0) * self.max_cost[j]
+def radius(mean: Real, variance: Real, z: float, floor: float) -> Real:
+    bernstein = np.sqrt(2 * z * np.maximum(variance, 0.0)) + (1 - mean) * z
+    return np.maximum(np.minimum(bernstein, reach(mean, z)), reach(mean, floor))
 
 
 @dataclass(frozen=True)
-class BernsteinUCB:
+class BernsteinUCB(Algorithm):
     """UCB-BwK at the updated pace, which plans to spend what the stopping rule does not hold back.
 
     After N pulls with average m and variance s², a bound is √(2zs²) + (1 − m)z above m, or as far as
@@ -88,11 +53,41 @@ class BernsteinUCB:
         Delta, Gamma = drift(2 * K, d, T, delta, m), (d + 1) * T * m.sqrt(6 * K / (self.vanish * B * delta))
         return Delta + Gamma + (Gamma + unpaced("updated", Delta, B, m) + 2) * opt / B
 
-    def __call__(self, problem: Problem, rng: np.random.Generator) -> PacedLP:
+    def begin(self, problem: Problem, rng: np.random.Generator) -> None:
         K, d, T, B = problem.null_arm, problem.n_resources, problem.horizon, float(problem.budget)
-        squares, enough = np.zeros((K, 1 + d)), self.vanish * B / K
-        policy = paced(
-            BernsteinBounds(*unseen(problem), squares, float(self.explore), enough, T, B), "updated", B, T
-        )
-        policy.budget_left -= reserve(problem)
-        return policy
+        self.c, self.enough, self.B, self.rho = float(self.explore), self.vanish * B / K, B, B / T
+        self.budget_left, self.rounds_left, self.paid = B - reserve(problem), T, False
+        self.lp, self.b, self.max_cost = simplex(K, d), np.zeros(d), np.full(d, problem.max_cost)
+        self.x, self.m = np.zeros(
+            (2, d + 1)
+        )  # an arm's outcomes and their averages: the costs, then the reward
+        self.N, self.sums, self.squares = np.zeros(K), np.zeros((K, d + 1)), np.zeros((K, d + 1))
+        self.UCB, self.LCB = np.ones(K), np.zeros((K, d))
+
+    def act(self) -> Array:
+        self.b[:] = self.budget_left / self.rounds_left
+        return self.lp.solve(self.UCB, self.LCB, self.b)
+
+    def observe(self, arm: int, reward: float, cost: Array) -> None:
+        self.budget_left -= cost
+        self.rounds_left -= 1
+        if reward > 0 and not self.paid:  # a start in which nothing paid does not say which arm is best
+            self.paid = True
+            self.UCB[:], self.LCB[:], self.N[:], self.sums[:], self.squares[:] = 1.0, 0.0, 0.0, 0.0, 0.0
+        elif arm < len(self.N):
+            x, m = self.x, self.m
+            x[:-1] = np.minimum(cost / self.max_cost, 1.0)
+            x[-1] = reward
+            self.N[arm] += 1
+            self.sums[arm] += x
+            self.squares[arm] += x * x
+            N, variance = self.N[arm], x
+            m[:] = self.sums[arm] / N
+            variance[:] = self.squares[arm] / N - m * m
+            H = self.B / max(self.rho, (m[:-1] * self.max_cost).max())
+            z = self.c * math.log1p(H / (len(self.N) * N)) / N
+            floor = PEELING * math.log(max(self.enough / N, 1.0)) / N
+            self.UCB[arm] = min(m[-1] + radius(m[-1], variance[-1], z, floor), 1.0)
+            self.LCB[arm] = (
+                np.maximum(m[:-1] - radius(1 - m[:-1], variance[:-1], z, floor), 0.0) * self.max_cost
+            )

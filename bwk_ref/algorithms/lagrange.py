@@ -2,75 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from bwk_ref.contract import wants_full_feedback
-from bwk_ref.engine.state import state
 from bwk_ref.learners import Exp3P, Game, Hedge, LearnerFactory, start_learner
-from bwk_ref.learners.protocol import FullLearner, start_full
-from bwk_ref.model import Array, Policy, Problem
-from bwk_ref.numerics import dot
-
-
-@state
-class Lagrangian:
-    primal: Any
-    dual: FullLearner
-    lam: float
-    usage: Array  # c_t(I_t): the d costs, then the ρ of time that every arm uses
-
-    def act(self) -> Array:
-        p: Array = self.primal.act()
-        return p
-
-    def gain(self, y: Array, reward: float, cost: Array) -> float:
-        """R = r − λ Σ_j y_j c_j over the resources and time, moved from [−λ, 1] to [0, 1]."""
-        d = len(cost)
-        payoff: float = reward - self.lam * (dot(cost, y) + y[d] * self.usage[d])
-        return (payoff + self.lam) / (1 + self.lam)
-
-    def pay_dual(self, cost: Array) -> None:
-        for j in range(len(cost)):
-            self.usage[j] = cost[j]
-        self.dual.observe_all(self.usage)
-
-
-@state
-class BanditLagrangian(Lagrangian):
-    def observe(self, arm: int, reward: float, cost: Array) -> None:
-        y = self.dual.act()
-        self.primal.observe(arm, self.gain(y, reward, cost))
-        self.pay_dual(cost)
-
-
-@state
-class FullLagrangian(Lagrangian):
-    gains: Array
-
-    def observe_all(self, arm: int, rewards: Array, costs: Array) -> None:
-        y = self.dual.act()
-        for i in range(len(rewards)):
-            self.gains[i] = self.gain(y, rewards[i], costs[i])
-        self.primal.observe_all(self.gains)
-        self.pay_dual(costs[arm])
-
-
-def lagrangian(
-    primal: LearnerFactory, dual: FullLearner, lam: float, problem: Problem, rng: np.random.Generator
-) -> Policy:
-    """The primal is paid r − λ y·c, where y·c must be at most 1. Its kind of feedback is the policy's."""
-    learner = start_learner(primal, Game(problem.n_arms, problem.horizon, problem.rho), rng)
-    usage = np.full(problem.n_resources + 1, problem.rho)
-    if wants_full_feedback(learner, "learner"):
-        return FullLagrangian(learner, dual, lam, usage, np.zeros(problem.n_arms))
-    return BanditLagrangian(learner, dual, lam, usage)
+from bwk_ref.learners.protocol import start_full
+from bwk_ref.model import Array, Matrix, Problem, validation
+from bwk_ref.model.contract import wants_full_feedback
+from bwk_ref.model.rule import Algorithm
 
 
 @dataclass(frozen=True)
-class LagrangeBwK:
+class LagrangeBwK(Algorithm):
     """The algorithm of Kesselheim's lecture, §3, and the worst-case algorithm of Drago, Celli and Eliáš.
 
     Time is resource d + 1, and λ = T/B. The primal is paid R_t(i) = r_t(i) − λ Σ_j y_{t,j} c_{t,j}(i),
@@ -82,6 +26,7 @@ class LagrangeBwK:
     Args:
         primal: a learner over the arms. Its kind of feedback is the algorithm's.
         dual: a full-feedback learner over the d + 1 resources.
+        multiplier: replaces λ, for the algorithms that are built on this one. The bounds above need T/B.
 
     >>> import bwk_ref as bwk
     >>> half = bwk.Bernoulli([1.0], [[1.0]], budget=500, horizon=1000)
@@ -91,8 +36,36 @@ class LagrangeBwK:
 
     primal: LearnerFactory = field(default=Exp3P())
     dual: LearnerFactory = field(default=Hedge())
+    multiplier: float | None = field(default=None, kw_only=True)
+    supports = ("norm",)
 
-    def __call__(self, problem: Problem, rng: np.random.Generator) -> Policy:
-        problem = replace(problem, budget=min(problem.budget, problem.horizon))  # an ℓ_p budget can exceed T
-        dual = start_full(self.dual, "dual", Game(problem.n_resources + 1, problem.horizon, problem.rho), rng)
-        return lagrangian(self.primal, dual, 1 / problem.rho, problem, rng)
+    def __post_init__(self) -> None:
+        if self.multiplier:
+            validation.between(self.multiplier, "multiplier")
+
+    def begin(self, problem: Problem, rng: np.random.Generator) -> None:
+        n, d, T, rho = problem.n_arms, problem.n_resources, problem.horizon, problem.rho
+        rho = min(rho, 1.0) if self.multiplier is None else rho  # an ℓ_p budget can exceed T
+        self.lam = 1 / rho if self.multiplier is None else float(self.multiplier)
+        self.dual_learner = start_full(self.dual, "dual", Game(d + 1, T, rho), rng)
+        self.primal_learner = start_learner(self.primal, Game(n, T, rho), rng)
+        self.full = wants_full_feedback(self.primal_learner)
+        self.c, self.R = np.full(d + 1, rho), np.zeros(n)  # every arm uses ρ of time
+
+    def act(self) -> Array:
+        return self.primal_learner.act()
+
+    def observe(self, arm: int, reward: float, cost: Array) -> None:
+        y, c, lam = self.dual_learner.act(), self.c, self.lam
+        c[:-1] = cost
+        R = reward - lam * (y @ c)
+        self.primal_learner.observe(arm, (R + lam) / (1 + lam))  # from [−λ, 1] to [0, 1]
+        self.dual_learner.observe_all(c)
+
+    def observe_all(self, arm: int, rewards: Array, costs: Matrix) -> None:
+        y, c, lam, R = self.dual_learner.act(), self.c, self.lam, self.R
+        c[:-1] = costs[arm]
+        R[:] = rewards - lam * (costs @ y[:-1] + y[-1] * c[-1])
+        R[:] = (R + lam) / (1 + lam)
+        self.primal_learner.observe_all(R)
+        self.dual_learner.observe_all(c)

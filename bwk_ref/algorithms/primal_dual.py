@@ -8,65 +8,22 @@ from typing import Any
 
 import numpy as np
 
-from bwk_ref import validation
-from bwk_ref.algorithms.estimates import Optimism, unseen
-from bwk_ref.engine.state import state
 from bwk_ref.learners import Game, Hedge
 from bwk_ref.learners.protocol import FullLearner
-from bwk_ref.model import Array, Problem
-from bwk_ref.numerics import dot
+from bwk_ref.model import Array, Problem, Real, validation
+from bwk_ref.model.rule import Algorithm
 
 LEAST_PRICE = 1e-300
 """The weight of time can underflow, and would leave a free arm with no price at all."""
 
 
-def radius(mean: float, pulls: float, c_rad: float) -> float:
+def radius(mean: Real, pulls: float, c_rad: float) -> Real:
     """rad(ν, N). The mean is further than this from the average with probability at most 2e^(−C_rad/2)."""
-    return math.sqrt(c_rad * mean / pulls) + c_rad / pulls
-
-
-@state
-class RadiusBounds(Optimism):
-    c_rad: float
-
-    def above(self, mean: float, pulls: float) -> float:
-        return radius(mean, pulls, self.c_rad)
-
-    def below(self, mean: float, pulls: float) -> float:
-        return radius(mean, pulls, self.c_rad)
-
-
-@state
-class PrimalDualPolicy:
-    bounds: RadiusBounds
-    weights: FullLearner  # v/‖v‖₁, over the resources and time
-    usage: Array  # the lower bounds on the costs of the arm played, then the ρ of time
-    rounds: int = 0
-
-    def act(self) -> int:
-        u, L = self.bounds.rewards, self.bounds.costs
-        if self.rounds < len(u):
-            return self.rounds
-        y = self.weights.act()
-        time = max(y[-1] * self.usage[-1], LEAST_PRICE)
-        best, most = 0, -math.inf
-        for arm in range(len(u)):
-            bang_per_buck = u[arm] / (dot(L[arm], y) + time)
-            if bang_per_buck > most:
-                best, most = arm, bang_per_buck
-        return best
-
-    def observe(self, arm: int, reward: float, cost: Array) -> None:
-        if self.rounds >= len(self.bounds.rewards):
-            for j in range(len(cost)):
-                self.usage[j] = self.bounds.costs[arm, j]
-            self.weights.observe_all(self.usage)
-        self.bounds.record(arm, reward, cost)
-        self.rounds += 1
+    return np.sqrt(c_rad * mean / pulls) + c_rad / pulls
 
 
 @dataclass(frozen=True)
-class PrimalDualBwK:
+class PrimalDualBwK(Algorithm):
     """Pull each real arm once. Then pull the arm with the largest u/(L·v), and multiply v_j by (1 + ε)^(L_j).
 
     u is the upper confidence bound on the arm's reward and L the lower ones on its costs, time included.
@@ -101,8 +58,29 @@ class PrimalDualBwK:
         """The errors are Σ (u − reward) and max(0, max_j Σ (cost_j − L_j)) over the rounds t > K."""
         return opt * (2 * self.epsilon(d, B, m) + (K + 1 + error_c) / B) + error_r
 
-    def __call__(self, problem: Problem, rng: np.random.Generator) -> PrimalDualPolicy:
+    def begin(self, problem: Problem, rng: np.random.Generator) -> None:
         K, d, T = problem.null_arm, problem.n_resources, problem.horizon
-        weights = Hedge(rate=math.log1p(self.epsilon(d, problem.budget)))(Game(d + 1, T), rng)
-        bounds = RadiusBounds(*unseen(problem), self.confidence(K, d, T))
-        return PrimalDualPolicy(bounds, weights, np.full(d + 1, problem.rho))
+        rate = math.log1p(self.epsilon(d, problem.budget))
+        self.v: FullLearner = Hedge(rate)(Game(d + 1, T), rng)  # plays v/‖v‖₁, time last
+        self.C_rad, self.max_cost, self.t = float(self.confidence(K, d, T)), np.full(d, problem.max_cost), 0
+        self.N, self.rewards, self.costs = np.zeros(K), np.zeros(K), np.zeros((K, d))  # each arm's totals
+        self.u, self.L = np.ones(K), np.zeros((K, d + 1))
+        self.L[:, -1] = problem.rho
+
+    def act(self) -> int:
+        if self.t < len(self.u):
+            return self.t
+        v, L = self.v.act(), self.L
+        time = max(v[-1] * L[0, -1], LEAST_PRICE)
+        return int((self.u / (L[:, :-1] @ v[:-1] + time)).argmax())
+
+    def observe(self, arm: int, reward: float, cost: Array) -> None:
+        if self.t >= len(self.u):
+            self.v.observe_all(self.L[arm])
+        self.t += 1
+        self.N[arm] += 1
+        self.rewards[arm] += reward
+        self.costs[arm] += np.minimum(cost / self.max_cost, 1.0)  # in [0, 1], whatever the budgets
+        N, r, c, C_rad = self.N[arm], self.rewards[arm], self.costs[arm], self.C_rad
+        self.u[arm] = min(r / N + radius(r / N, N, C_rad), 1.0)
+        self.L[arm, :-1] = np.maximum(c / N - radius(c / N, N, C_rad), 0.0) * self.max_cost

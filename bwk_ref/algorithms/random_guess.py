@@ -8,13 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from bwk_ref import validation
-from bwk_ref.algorithms.lagrange import lagrangian
-from bwk_ref.algorithms.untimed import Untimed
-from bwk_ref.errors import InputError
-from bwk_ref.learners import Exp3P, Game, Hedge, LearnerFactory
-from bwk_ref.learners.protocol import start_full
-from bwk_ref.model import Policy, Problem
+from bwk_ref.algorithms.lagrange import LagrangeBwK
+from bwk_ref.algorithms.shared.untimed import Untimed
+from bwk_ref.learners import Exp3P, Hedge, LearnerFactory
+from bwk_ref.model import Problem, validation
+from bwk_ref.model.errors import InputError
 
 
 def multiplier(guess: Any, d: Any, B: Any) -> Any:
@@ -49,6 +47,7 @@ class RandomGuess:
     guesses: tuple[float, float] | None = None
     primal: LearnerFactory = field(default=Exp3P())
     dual: LearnerFactory = field(default=Hedge())
+    supports = ("norm",)
 
     def __post_init__(self) -> None:
         if self.guesses is not None:
@@ -59,10 +58,9 @@ class RandomGuess:
             validation.between(ends[0], "the lowest guess")
             validation.between(ends[0], "the lowest guess", 0, ends[1], closed=True)
 
-    def __call__(self, problem: Problem, rng: np.random.Generator) -> Policy:
+    def __call__(self, problem: Problem, rng: np.random.Generator) -> Any:
         d, T = problem.n_resources, problem.horizon
         low, high = (math.sqrt(T), T) if self.guesses is None else self.guesses
         guess = low * (high / low) ** rng.random()
-        dual = start_full(self.dual if d > 1 else Hedge(), "dual", Game(d, T, problem.rho), rng)
-        lam = multiplier(guess, d, problem.budget)
-        return lagrangian(self.primal, Untimed(dual, np.zeros(d + 1)), lam, problem, rng)
+        dual, lam = Untimed(self.dual if d > 1 else Hedge()), multiplier(guess, d, problem.budget)
+        return LagrangeBwK(self.primal, dual, multiplier=lam)(problem, rng)

@@ -9,15 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bwk_ref import validation
-from bwk_ref.algorithms.baselines import frozen_mixture, over_arms
-from bwk_ref.algorithms.lagrange import Lagrangian
-from bwk_ref.engine.state import state
-from bwk_ref.errors import InputError
 from bwk_ref.learners import Game, Hedge, LearnerFactory
 from bwk_ref.learners.protocol import FullLearner, start_full
-from bwk_ref.model import Array, Problem
-from bwk_ref.numerics import dot, largest
+from bwk_ref.model import Array, Matrix, Problem, validation
+from bwk_ref.model.errors import InputError
+from bwk_ref.model.rule import Algorithm, Rule
 
 
 def threshold(t: Any, T: Any, rho: Any, m: Any = math) -> Any:
@@ -25,17 +21,18 @@ def threshold(t: Any, T: Any, rho: Any, m: Any = math) -> Any:
     return 3 / rho * m.sqrt(2 * t * m.log(8 * T**2))
 
 
-@state
-class Checked:
-    """Algorithm 4: a learner that plays a prediction until its regret is too large."""
+@dataclass(frozen=True)
+class Checked(Rule):
+    """Algorithm 4: plays a prediction until its regret is too large. A gain of 1 is a payoff of `unit`."""
 
     prediction: Array
-    learner: FullLearner
-    grace: float  # √T
-    allowance: float  # h(1) in the units of the gains; h(t) is √t times that
-    regrets: Array  # of the prediction, against each action
-    t: int = 0
-    switched: bool = False
+    fallback: LearnerFactory
+    unit: float
+
+    def begin(self, game: Game, rng: np.random.Generator) -> None:
+        self.learner = start_full(self.fallback, "primal or dual", game, rng)
+        self.grace, self.h_1 = math.sqrt(game.horizon), threshold(1, game.horizon, game.rho) / self.unit
+        self.regrets, self.t, self.switched = np.zeros(game.n_actions), 0, False
 
     def act(self) -> Array:
         return self.learner.act() if self.switched else self.prediction
@@ -44,38 +41,14 @@ class Checked:
         if self.switched:
             self.learner.observe_all(gains)
             return
-        earned = dot(self.prediction, gains)
-        for i in range(len(gains)):
-            self.regrets[i] += gains[i] - earned
+        self.regrets += gains - self.prediction @ gains
         self.t += 1
-        self.switched = self.t >= self.grace and largest(self.regrets) > self.allowance * math.sqrt(self.t)
-
-
-@state
-class MixtureLagrangian(Lagrangian):
-    """Algorithm 5: the dual is paid the costs of the mixture, not those of the arm drawn from it."""
-
-    mixture: Array
-    gains: Array
-
-    def act(self) -> Array:
-        p = self.primal.act()
-        for i in range(len(p)):
-            self.mixture[i] = p[i]
-        return self.mixture
-
-    def observe_all(self, arm: int, rewards: Array, costs: Array) -> None:
-        y = self.dual.act()
-        for i in range(len(rewards)):
-            self.gains[i] = self.gain(y, rewards[i], costs[i])
-        for j in range(costs.shape[1]):
-            self.usage[j] = dot(self.mixture, costs[:, j])
-        self.primal.observe_all(self.gains)
-        self.dual.observe_all(self.usage)
+        if self.t >= self.grace:
+            self.switched = self.regrets.max() > self.h_1 * math.sqrt(self.t)
 
 
 @dataclass(frozen=True)
-class CheckAndSwitch:
+class CheckAndSwitch(Algorithm):
     """LagrangeBwK with full feedback, in which each side plays its prediction before it learns.
 
     A side keeps its prediction for √T rounds, and then while its regret is at most h(t) = (3/ρ)√(2t ln(8T²)).
@@ -100,25 +73,31 @@ class CheckAndSwitch:
     _: KW_ONLY
     primal: LearnerFactory = field(default=Hedge())
     dual: LearnerFactory = field(default=Hedge())
+    supports = ("norm",)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "mixture", frozen_mixture(self.mixture, "the predicted mixture"))
+        object.__setattr__(self, "mixture", validation.frozen_mixture(self.mixture, "the predicted mixture"))
         object.__setattr__(self, "prices", validation.prices(self.prices))
 
-    def __call__(self, problem: Problem, rng: np.random.Generator) -> MixtureLagrangian:
+    def begin(self, problem: Problem, rng: np.random.Generator) -> None:
         n, d, T, rho = problem.n_arms, problem.n_resources, problem.horizon, min(problem.rho, 1.0)
         y = rho * np.array(self.prices, np.float64)
         if len(y) != d:
             raise InputError(f"there are {len(y)} predicted prices for {d} resources")
         y = np.append(y, max(1 - y.sum(), 0))
+        x, self.lam = validation.over_arms(self.mixture, "the predicted mixture", n), 1 / rho
+        self.primal_learner: FullLearner = Checked(x, self.primal, 1 + self.lam)(Game(n, T, rho), rng)
+        self.dual_learner: FullLearner = Checked(y / y.sum(), self.dual, self.lam)(Game(d + 1, T, rho), rng)
+        self.x, self.R, self.c = np.zeros(n), np.zeros(n), np.full(d + 1, rho)
 
-        def checked(prediction: Array, learner: LearnerFactory, role: str, unit: float) -> Checked:
-            fallback = start_full(learner, role, Game(len(prediction), T, rho), rng)
-            allowance = threshold(1, T, rho) / unit
-            return Checked(prediction, fallback, math.sqrt(T), allowance, np.zeros(len(prediction)))
+    def act(self) -> Array:
+        self.x[:] = self.primal_learner.act()
+        return self.x
 
-        primal = checked(
-            over_arms(self.mixture, "the predicted mixture", problem), self.primal, "primal", 1 + 1 / rho
-        )
-        dual = checked(y / y.sum(), self.dual, "dual", 1 / rho)
-        return MixtureLagrangian(primal, dual, 1 / rho, np.full(d + 1, rho), np.zeros(n), np.zeros(n))
+    def observe_all(self, arm: int, rewards: Array, costs: Matrix) -> None:
+        y, c, lam, R = self.dual_learner.act(), self.c, self.lam, self.R
+        c[:-1] = self.x @ costs  # Algorithm 5 pays the dual the mixture's costs, not those of the arm drawn
+        R[:] = rewards - lam * (costs @ y[:-1] + y[-1] * c[-1])
+        R[:] = (R + lam) / (1 + lam)
+        self.primal_learner.observe_all(R)
+        self.dual_learner.observe_all(c)

@@ -9,46 +9,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bwk_ref import validation
-from bwk_ref.algorithms.estimates import Estimates, unseen
-from bwk_ref.algorithms.paced import Pace, PacedLP, check_pace, drift, paced, unpaced
-from bwk_ref.engine.state import state
-from bwk_ref.errors import InputError
-from bwk_ref.model import Array, Problem
-
-
-@state
-class Posterior(Estimates):
-    """Independent Beta posteriors from uniform priors. An outcome v is a success with probability v."""
-
-    prices: Array  # empty unless the reward is the price times the units sold
-    draws: np.random.Generator
-    coins: np.random.Generator
-
-    def draw(self, arm: int, outcome: int) -> float:
-        successes = self.totals[arm, outcome]
-        mean: float = self.draws.beta(1 + successes, 1 + self.pulls[arm] - successes)
-        return mean
-
-    def refresh(self) -> None:
-        for arm in range(len(self.rewards)):
-            for j in range(len(self.max_cost)):
-                self.costs[arm, j] = self.draw(arm, 1 + j) * self.max_cost[j]
-            self.rewards[arm] = (
-                self.prices[arm] * self.costs[arm, 0] if len(self.prices) else self.draw(arm, 0)
-            )
-
-    def record(self, arm: int, reward: float, cost: Array) -> None:
-        self.pulls[arm] += 1
-        self.totals[arm, 0] += self.coins.random() < reward
-        for j in range(len(cost)):
-            self.totals[arm, 1 + j] += self.coins.random() < cost[j] / self.max_cost[j]
+from bwk_ref.algorithms.shared.pacing import Pace, check_pace, drift, unpaced
+from bwk_ref.algorithms.shared.simplex import simplex
+from bwk_ref.model import Array, Problem, validation
+from bwk_ref.model.errors import InputError
+from bwk_ref.model.rule import Algorithm
 
 
 @dataclass(frozen=True)
-class ThompsonSampling:
+class ThompsonSampling(Algorithm):
     """Draw every mean from its posterior, solve the LP of those means, and sample an arm from its solution.
 
+    The posteriors are Beta, from uniform priors, and an outcome v is a success with probability v.
     The guarantee is Bayesian: `bound` holds on average over Bernoulli outcomes with uniformly drawn means.
     It says nothing of any one instance.
 
@@ -78,10 +50,35 @@ class ThompsonSampling:
         Delta = drift(K, d, T, 1 / T, m) + 1
         return Delta + (unpaced(self.pace, Delta, B, m) + 1) * T / B + 1
 
-    def __call__(self, problem: Problem, rng: np.random.Generator) -> PacedLP:
-        prices = np.array(() if self.prices is None else self.prices, np.float64)
-        if self.prices is not None and len(prices) != problem.null_arm:
-            raise InputError(f"there are {len(prices)} prices for {problem.null_arm} real arms")
-        draws, coins = rng.spawn(2)
-        posterior = Posterior(*unseen(problem), prices, draws, coins)
-        return paced(posterior, self.pace, problem.budget, problem.horizon)
+    def begin(self, problem: Problem, rng: np.random.Generator) -> None:
+        K, d, T = problem.null_arm, problem.n_resources, problem.horizon
+        self.price = np.array(() if self.prices is None else self.prices, np.float64)
+        if self.prices is not None and len(self.price) != K:
+            raise InputError(f"there are {len(self.price)} prices for {K} real arms")
+        self.draws, self.coins = rng.spawn(2)
+        self.B, self.T, self.updated = np.full(d, problem.budget, float), T, self.pace == "updated"
+        self.lp, self.b, self.max_cost = simplex(K, d), np.zeros(d), np.full(d, problem.max_cost)
+        # A column for each cost, and then one for the reward unless the prices give it.
+        self.alpha, self.beta, self.theta = np.ones((3, K, d + (self.prices is None)))
+        self.r, self.c, self.success = np.zeros(K), np.zeros((K, d)), np.zeros(d + 1)
+
+    def act(self) -> Array:
+        self.theta[:] = self.draws.beta(self.alpha, self.beta)
+        self.c[:] = self.theta[:, : len(self.b)] * self.max_cost
+        if len(self.price):
+            self.r[:] = self.price * self.c[:, 0]
+        else:
+            self.r[:] = self.theta[:, -1]
+        self.b[:] = self.B / self.T
+        return self.lp.solve(self.r, self.c, self.b)
+
+    def observe(self, arm: int, reward: float, cost: Array) -> None:
+        if self.updated:
+            self.B -= cost
+            self.T -= 1
+        if arm < len(self.r):
+            success, columns = self.success, len(self.theta[arm])
+            success[-1] = self.coins.random() < reward
+            success[:-1] = self.coins.random(len(cost)) < cost / self.max_cost
+            self.alpha[arm] += success[:columns]
+            self.beta[arm] += 1 - success[:columns]

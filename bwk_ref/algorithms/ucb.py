@@ -8,43 +8,25 @@ from typing import Any, Literal
 
 import numpy as np
 
-from bwk_ref import validation
-from bwk_ref.algorithms.estimates import Optimism, unseen
-from bwk_ref.algorithms.paced import Pace, PacedLP, check_pace, confidence, drift, paced, unpaced
-from bwk_ref.engine.state import state
-from bwk_ref.model import Problem
+from bwk_ref.algorithms.shared.pacing import Pace, check_pace, confidence, drift, unpaced
+from bwk_ref.algorithms.shared.simplex import simplex
+from bwk_ref.model import Array, Problem, Real, validation
+from bwk_ref.model.rule import Algorithm
 
 PEELING = 1.3
 """The ratio of the blocks of pulls over which the vanishing intervals are bounded, and so their factor."""
 
 
-def reach(mean: float, z: float) -> float:
+def reach(mean: Real, z: float) -> Real:
     """A bound on q − mean over the q with kl(mean, q) ≤ z.
 
     kl(mean, q) ≥ (q − mean)²/(2V), where V bounds the variances between them: V = 1/4, V = 1 − mean or V = q.
     """
-    return min(math.sqrt(2 * z * min(0.25, 1 - mean)), z + math.sqrt(z * (z + 2 * mean)))
-
-
-@state
-class ChernoffBounds(Optimism):
-    x: float
-    enough: float  # the pulls after which an interval has vanished; 0 if it never does
-
-    def divergence(self, pulls: float) -> float:
-        if self.enough:
-            return PEELING * math.log(max(self.enough / pulls, 1.0)) / pulls
-        return self.x / pulls
-
-    def above(self, mean: float, pulls: float) -> float:
-        return reach(mean, self.divergence(pulls))
-
-    def below(self, mean: float, pulls: float) -> float:
-        return reach(1 - mean, self.divergence(pulls))
+    return np.minimum(np.sqrt(2 * z * np.minimum(0.25, 1 - mean)), z + np.sqrt(z * (z + 2 * mean)))
 
 
 @dataclass(frozen=True)
-class UCBBwK:
+class UCBBwK(Algorithm):
     """Sample an arm from a solution of: max UCB(r)·x subject to LCB(c_j)·x ≤ (1 − ε)B/T for every j.
 
     After N pulls, an interval holds every mean whose divergence from the average is at most x/N. The paper
@@ -92,8 +74,35 @@ class UCBBwK:
         unused = self.held_back(K, d, T, B, m) + unpaced(self.pace, Delta, B, m)
         return Delta + Gamma + (Gamma + unused + 1) * opt / B
 
-    def __call__(self, problem: Problem, rng: np.random.Generator) -> PacedLP:
+    def begin(self, problem: Problem, rng: np.random.Generator) -> None:
         K, d, T, B = problem.null_arm, problem.n_resources, problem.horizon, problem.budget
-        x = confidence(K, d, T, self.delta)
-        bounds = ChernoffBounds(*unseen(problem), x, (self.vanish or 0) * T / K)
-        return paced(bounds, self.pace, B - self.held_back(K, d, T, B), T)
+        self.x, self.enough = confidence(K, d, T, self.delta), (self.vanish or 0) * T / K
+        self.B, self.T, self.updated = (
+            np.full(d, B - self.held_back(K, d, T, B), float),
+            T,
+            self.pace == "updated",
+        )
+        self.lp, self.b, self.max_cost = simplex(K, d), np.zeros(d), np.full(d, problem.max_cost)
+        self.N, self.rewards, self.costs = np.zeros(K), np.zeros(K), np.zeros((K, d))  # each arm's totals
+        self.UCB, self.LCB = np.ones(K), np.zeros((K, d))
+
+    def divergence(self, N: float) -> float:
+        """x/N. A vanishing interval has closed after `enough` pulls."""
+        return float(PEELING * math.log(max(self.enough / N, 1.0)) / N if self.enough else self.x / N)
+
+    def act(self) -> Array:
+        self.b[:] = self.B / self.T
+        return self.lp.solve(self.UCB, self.LCB, self.b)
+
+    def observe(self, arm: int, reward: float, cost: Array) -> None:
+        if self.updated:
+            self.B -= cost
+            self.T -= 1
+        if arm < len(self.N):
+            self.N[arm] += 1
+            self.rewards[arm] += reward
+            self.costs[arm] += np.minimum(cost / self.max_cost, 1.0)  # in [0, 1], whatever the budgets
+            N, r, c = self.N[arm], self.rewards[arm], self.costs[arm]
+            z = self.divergence(N)
+            self.UCB[arm] = min(r / N + reach(r / N, z), 1.0)
+            self.LCB[arm] = np.maximum(c / N - reach(1 - c / N, z), 0.0) * self.max_cost

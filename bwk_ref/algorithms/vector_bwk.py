@@ -12,12 +12,11 @@ from typing import Any
 
 import numpy as np
 
-from bwk_ref import validation
-from bwk_ref.algorithms.lagrange import lagrangian
-from bwk_ref.algorithms.potential import TimedPotential, ones_norm, potential, smoothing
-from bwk_ref.algorithms.untimed import Untimed
+from bwk_ref.algorithms.lagrange import LagrangeBwK
+from bwk_ref.algorithms.shared.potential import Potential, TimedPotential, ones_norm, smoothing
+from bwk_ref.algorithms.shared.untimed import Untimed
 from bwk_ref.learners import Exp3P, LearnerFactory
-from bwk_ref.model import Policy, Problem
+from bwk_ref.model import Problem, validation
 
 
 @dataclass(frozen=True)
@@ -39,6 +38,7 @@ class VectorBwK:
 
     opt: float | None = None
     learner: LearnerFactory = field(default=Exp3P())
+    supports = ("norm",)
 
     def __post_init__(self) -> None:
         if self.opt is not None:
@@ -52,12 +52,11 @@ class VectorBwK:
         A = smoothing(d, p)
         return float(min(1 / (4 + 8 * A / B), 3 * ones_norm(d, p) / (40 * A))) if B >= 2 * A else 0.0
 
-    def __call__(self, problem: Problem, rng: np.random.Generator) -> Policy:
+    def __call__(self, problem: Problem, rng: np.random.Generator) -> Any:
         d, p, B = problem.n_resources, problem.norm, problem.budget
         guess = 2.0 ** rng.integers(problem.horizon.bit_length()) if self.opt is None else self.opt
-        psi = potential(d, p, min(2 * smoothing(d, p) / B, 1.0))
-        lam = guess / (2 * B)
-        return lagrangian(self.learner, Untimed(psi, np.zeros(d + 1)), lam * psi.width, problem, rng)
+        psi, lam = Potential(p, min(2 * smoothing(d, p) / B, 1.0)), guess / (2 * B)
+        return LagrangeBwK(self.learner, Untimed(psi), multiplier=lam * ones_norm(d, p))(problem, rng)
 
 
 @dataclass(frozen=True)
@@ -80,6 +79,7 @@ class StochasticVectorBwK:
 
     opt: float
     learner: LearnerFactory = field(default=Exp3P())
+    supports = ("norm",)
 
     def __post_init__(self) -> None:
         validation.between(self.opt, "opt", 0, validation.MAX_HORIZON, closed=True)
@@ -101,9 +101,8 @@ class StochasticVectorBwK:
         lost = (1 + max(problem.rho, 1)) * epsilon + ones_norm(2, r) - 1
         return lost * self.opt + heaviest + (1 + heaviest) * regret
 
-    def __call__(self, problem: Problem, rng: np.random.Generator) -> Policy:
+    def __call__(self, problem: Problem, rng: np.random.Generator) -> Any:
         d, p, B = problem.n_resources, problem.norm, problem.budget
         r, epsilon = self.rates(d, p, B)
-        rate, width = epsilon if p == math.inf else epsilon / (p + r), ones_norm(2, r) * ones_norm(d, p)
-        psi = TimedPotential(p, rate, width, np.zeros(d + 1), np.zeros(d + 1), r, np.zeros(2))
-        return lagrangian(self.learner, psi, self.opt / B * width, problem, rng)
+        psi, width = TimedPotential(p, epsilon, float(r)), ones_norm(2, r) * ones_norm(d, p)
+        return LagrangeBwK(self.learner, psi, multiplier=self.opt / B * width)(problem, rng)

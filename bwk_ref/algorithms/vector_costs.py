@@ -8,45 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from bwk_ref import validation
-from bwk_ref.algorithms.potential import Potential, ones_norm, potential, smoothing
-from bwk_ref.contract import wants_full_feedback
-from bwk_ref.engine.state import state
+from bwk_ref.algorithms.shared.potential import Potential, ones_norm, smoothing
 from bwk_ref.learners import Exp3P, Game, LearnerFactory, start_learner
-from bwk_ref.model import Array, Policy, Problem
-from bwk_ref.numerics import dot
-
-
-@state
-class Balancer:
-    learner: Any  # over the real arms
-    potential: Potential
-    mixture: Array
-
-    def act(self) -> Array:
-        p = self.learner.act()
-        for i in range(len(p)):
-            self.mixture[i] = p[i]
-        return self.mixture
-
-
-@state
-class BanditBalancer(Balancer):
-    def observe(self, arm: int, reward: float, cost: Array) -> None:
-        self.learner.observe(arm, 1 - dot(cost, self.potential.act()))
-        self.potential.observe_all(cost)
-
-
-@state
-class FullBalancer(Balancer):
-    gains: Array
-
-    def observe_all(self, arm: int, rewards: Array, costs: Array) -> None:
-        g = self.potential.act()
-        for i in range(len(self.gains)):
-            self.gains[i] = 1 - dot(costs[i], g)
-        self.learner.observe_all(self.gains)
-        self.potential.observe_all(costs[arm])
+from bwk_ref.model import Array, Matrix, Problem, validation
+from bwk_ref.model.contract import wants_full_feedback
+from bwk_ref.model.rule import Algorithm
 
 
 def stochastic_load(opt: Any, regret: Any, epsilon: Any, N: Any, A: Any) -> Any:
@@ -60,7 +26,7 @@ def adversarial_load(opt: Any, regret: Any, N: Any, A: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class VectorCosts:
+class VectorCosts(Algorithm):
     """One learner over the real arms, with the loss c·∇Ψ(Λ)/N. It ignores rewards and never plays null.
 
     The norm is the instance's. To see the load of all T rounds, run it with `enforce=False`.
@@ -79,6 +45,7 @@ class VectorCosts:
 
     opt: float | None = None
     learner: LearnerFactory = field(default=Exp3P())
+    supports = ("norm",)
 
     def __post_init__(self) -> None:
         if self.opt is not None:
@@ -88,10 +55,21 @@ class VectorCosts:
         N = ones_norm(d, p)
         return float(min(1, math.sqrt(smoothing(d, p) / (N * T)) if self.opt is None else N / (5 * self.opt)))
 
-    def __call__(self, problem: Problem, rng: np.random.Generator) -> Policy:
+    def begin(self, problem: Problem, rng: np.random.Generator) -> None:
         K, d, T, p = problem.null_arm, problem.n_resources, problem.horizon, problem.norm
-        learner = start_learner(self.learner if K > 1 else Exp3P(), Game(K, T), rng)
-        psi = potential(d, p, self.epsilon(d, p, T))
-        if wants_full_feedback(learner, "learner"):
-            return FullBalancer(learner, psi, np.zeros(K + 1), np.zeros(K))
-        return BanditBalancer(learner, psi, np.zeros(K + 1))
+        self.primal_learner = start_learner(self.learner if K > 1 else Exp3P(), Game(K, T), rng)
+        self.potential = Potential(p, self.epsilon(d, p, T))(Game(d, T), rng)
+        self.full, self.x, self.gains = wants_full_feedback(self.primal_learner), np.zeros(K + 1), np.zeros(K)
+
+    def act(self) -> Array:
+        self.x[:-1] = self.primal_learner.act()
+        return self.x
+
+    def observe(self, arm: int, reward: float, cost: Array) -> None:
+        self.primal_learner.observe(arm, 1 - cost @ self.potential.act())
+        self.potential.observe_all(cost)
+
+    def observe_all(self, arm: int, rewards: Array, costs: Matrix) -> None:
+        self.gains[:] = 1 - costs[:-1] @ self.potential.act()
+        self.primal_learner.observe_all(self.gains)
+        self.potential.observe_all(costs[arm])

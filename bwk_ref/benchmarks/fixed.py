@@ -4,43 +4,38 @@ from __future__ import annotations
 
 import math
 import sys
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bwk_ref import validation
-from bwk_ref.account import open_account, reserve
-from bwk_ref.benchmarks.lp import Optimum, nothing
+from bwk_ref.benchmarks.lp import nothing
 from bwk_ref.benchmarks.solver import Capacity, Solution, solve
-from bwk_ref.errors import InputError
-from bwk_ref.instances import Adversarial
-from bwk_ref.labels import Order
-from bwk_ref.model import Array
+from bwk_ref.model import Array, validation
+from bwk_ref.model.constraints import FREE, open_account, reserve
+from bwk_ref.model.instance import Instance, Optimum
+from bwk_ref.model.labels import Order
 
 BLOCK = 512
 
 
-def fixed_value(instance: Adversarial, mixture: ArrayLike) -> float:
+def fixed_value(instance: Instance, mixture: ArrayLike) -> float:
     """V(ξ): the reward of paying c_t·ξ and earning r_t·ξ each round, until the stopping rule trips."""
     xi = validation.distribution(mixture, "the mixture", instance.problem.n_arms, Order(instance.arm_names))
     return _replay(instance, xi)[0]
 
 
-def _replay(instance: Adversarial, xi: Array) -> tuple[float, int]:
+def _replay(instance: Instance, xi: Array) -> tuple[float, int]:
     """V(ξ) and its τ. A block is charged at once if the account survives it, and else round by round."""
-    account, value = open_account(instance.problem), 0.0
+    (r, c), account, value = instance.outcomes(), open_account(instance.problem), 0.0
     for start in range(0, instance.horizon, BLOCK):
-        rewards, costs = (
-            instance.rewards[start : start + BLOCK] @ xi,
-            xi @ instance.costs[start : start + BLOCK],
-        )
-        before = (account.spent.copy(), account.lost.copy(), account.open)
-        if account.open:
-            account.charge(np.ascontiguousarray(costs.T).sum(axis=1))  # pairwise summation
-        if not account.open:
-            account.spent, account.lost, account.open = before
+        rewards, costs = r[start : start + BLOCK] @ xi, xi @ c[start : start + BLOCK]
+        before = replace(account, spent=account.spent[:], lost=account.lost[:])
+        account.charge(np.ascontiguousarray(costs.T).sum(axis=1))  # pairwise summation
+        if account.status != FREE or before.status != FREE:
+            account = before
             for t, cost in enumerate(costs):
-                if not account.open:
+                if account.status != FREE:
                     return (value + float(rewards[:t].sum())) * instance.max_reward, start + t
                 account.charge(cost)
         value += float(rewards.sum())
@@ -82,17 +77,16 @@ class _Search:
             self.prices += pending
 
 
-def best_fixed(instance: Adversarial) -> Optimum:
+def best_fixed(instance: Instance) -> Optimum:
     """OPT_FD = sup V(ξ). `.value` is V(`.mixture`) as replayed. It is a benchmark, not a bound on policies.
 
+    >>> from bwk_ref import Adversarial
     >>> front = Adversarial([[1.0]] * 3 + [[0.0]] * 7, [[1.0]] * 10, budget=3)
     >>> round(best_fixed(front).value, 9)
     3.0
     """
-    if not isinstance(instance, Adversarial):
-        raise InputError("best_fixed takes a sequence, such as instance.draw(rng); or use lp_bound(instance)")
-    problem, r, c = instance.problem, instance.rewards, instance.costs
-    if not open_account(problem).open:
+    problem, (r, c) = instance.problem, instance.outcomes()
+    if open_account(problem).status != FREE:
         return nothing(instance)
     search = _Search(Capacity(problem.budget, reserve(problem), problem.norm))
 

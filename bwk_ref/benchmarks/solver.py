@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bwk_ref.errors import SolverError
 from bwk_ref.model import Array
+from bwk_ref.model.errors import SolverError
 
 BATCH = 256
 """The arms that join the program at a time. An optimum needs at most d + 1 of them."""

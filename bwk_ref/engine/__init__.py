@@ -1,1 +1,1 @@
-"""One source, two speeds: the machinery that runs the loop interpreted or compiled. No BwK is in here."""
+"""Runs one source at two speeds, interpreted or compiled with Numba. It knows nothing of BwK."""

@@ -1,7 +1,7 @@
-"""Compiles the methods of a tree of states with Numba. The only module that imports it.
+"""Compiles the methods of a tree of states with Numba.
 
-A state becomes a pointer into its Layout, so a round counts no references. Code is identified by a digest of
-its bytecode and of the globals that it reads, so an edit can never meet a stale cache.
+Code is named by a digest of its bytecode and of every value that Numba freezes into it, so neither an edit
+nor a changed setting can meet a stale kernel.
 """
 
 from __future__ import annotations
@@ -11,240 +11,190 @@ import functools
 import hashlib
 import inspect
 import struct
-import threading
+import sys
+import textwrap
 from collections.abc import Callable
 from pathlib import Path
-from types import CodeType, FunctionType
+from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numba
 import numpy as np
-from llvmlite import ir
 from numba import extending, types
-from numba.core import cgutils
-from numba.core.typing.templates import AttributeTemplate
-from numba.np.arrayobj import populate_array
+from numba.core import errors
+from numba.core.registry import cpu_target
 
-from bwk_ref import contract, numerics
-from bwk_ref.engine import layout
-from bwk_ref.engine.layout import ArrayKind, Kind, Shape
-from bwk_ref.errors import InputError, PolicyError
+from bwk_ref.engine import fusion, memory, passes
+from bwk_ref.engine.memory import ArrayKind, Inexact, Kind, Memory, Shape
+from bwk_ref.engine.pointers import NODES, NUMBERS, Node, borrowed
+from bwk_ref.engine.state import CompileError, Trust
 
-WORD = ir.IntType(64)
-NUMBERS = {"float": types.float64, "int": types.int64, "bool": types.boolean}
-ENGINE_SOURCE = Path(__file__).read_bytes() + Path(layout.__file__).read_bytes()
-ARGUMENTS = (  # of Loop.play
-    types.Array(types.float64, 2, "C", readonly=True),
-    types.Array(types.float64, 3, "C", readonly=True),
-    types.Array(types.int64, 1, "C", readonly=True),
-    types.Array(types.float64, 1, "C", readonly=True),
-    types.Array(types.int64, 1, "C"),
-)
+ENGINE_SOURCE = b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py")))
 
-_lock = threading.RLock()
-_dispatchers: dict[tuple[str, bool], Any] = {}
-_nodes: dict[str, Any] = {}
+_dispatchers: dict[tuple[str, bool], Any] = {}  # they own the machine code
+_refused: dict[Node, Exception] = {}
 
 
-def _options(ours: bool) -> dict[str, Any]:
-    """Users' code gets bounds checks. Ours follows NUMBA_BOUNDSCHECK."""
-    return {"error_model": "numpy", "forceinline": True, "boundscheck": None if ours else True}
+def _options(strict: bool) -> dict[str, Any]:
+    """Users' code is `strict`. Ours follows NUMBA_BOUNDSCHECK."""
+    if strict:
+        return {"error_model": "python", "boundscheck": True, "pipeline_class": passes.StrictPipeline}
+    return {"error_model": "numpy", "pipeline_class": passes.Pipeline}
 
 
-def _names(code: CodeType) -> list[str]:
-    return [*code.co_names, *(n for c in code.co_consts if isinstance(c, CodeType) for n in _names(c))]
-
-
-def _digest(thing: Any, seen: tuple[Any, ...] = ()) -> str:
-    """A fingerprint of all that Numba would freeze into the code of `thing`."""
+def _digest(thing: Any, names: tuple[str, ...] = (), seen: tuple[int, ...] = ()) -> str:
+    """A fingerprint of all that Numba would freeze. Of a module, that is the attributes among `names`."""
     parts: list[Any]
-    if isinstance(thing, FunctionType) and thing not in seen:
-        used = [thing.__globals__[n] for n in _names(thing.__code__) if n in thing.__globals__]
-        closed = [cell.cell_contents for cell in thing.__closure__ or ()]
+    thing = getattr(thing, "compiled_as", thing) if isinstance(thing, FunctionType) else thing
+    if id(thing) in seen:
+        parts = []
+    elif isinstance(thing, FunctionType):
+        names = tuple(fusion.names(thing.__code__))
         parts = [
-            _digest(part, (*seen, thing)) for part in (thing.__code__, thing.__defaults__, *used, *closed)
+            thing.__code__,
+            thing.__defaults__,
+            *(cell.cell_contents for cell in thing.__closure__ or ()),
         ]
+        parts += [thing.__globals__[name] for name in names if name in thing.__globals__]
+    elif isinstance(thing, ModuleType):
+        library = thing.__name__.partition(".")[0] in ("numpy", "math", "random")
+        parts = [thing.__name__, *(getattr(thing, name, None) for name in names if not library)]
     elif isinstance(thing, CodeType):
-        parts = [thing.co_code, thing.co_names, *map(_digest, thing.co_consts)]
+        parts = [thing.co_code, thing.co_names, *thing.co_consts]
     elif isinstance(thing, np.ndarray):
         parts = [thing.shape, thing.dtype.str, thing.tobytes()]
+    elif isinstance(thing, tuple):
+        parts = [repr(getattr(thing, "_fields", "")), *thing]
+    elif extending.is_jitted(thing):
+        parts = [id(thing), thing.py_func]
     else:
-        parts = [getattr(thing, "__name__", thing)]
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
+        return hashlib.sha256(repr(thing).encode()).hexdigest()[:24]
+    return _digest(" ".join(_digest(part, names, (*seen, id(thing))) for part in parts))
 
 
-def _rebound(function: FunctionType, ours: bool) -> FunctionType:
+def _rebound(function: FunctionType, strict: bool) -> FunctionType:
     """A copy of `function` that calls compiled versions of the plain functions that it names."""
-    scope = dict(function.__globals__)
-    for name in _names(function.__code__):
-        helper = scope.get(name)
-        if isinstance(helper, FunctionType) and helper not in (function, *BY_TYPE):
-            scope[name] = _compiled(helper, ours)
-    return FunctionType(function.__code__, scope, None, function.__defaults__, function.__closure__)
 
+    def compiled(helper: Any) -> Any:
+        if not isinstance(helper, FunctionType) or helper is function:
+            return helper
+        if (key := (_digest(helper), strict)) not in _dispatchers:
+            source = _rebound(getattr(helper, "compiled_as", helper), strict)
+            _dispatchers[key] = numba.njit(
+                source, no_cpython_wrapper=True, forceinline=True, **_options(strict)
+            )
+        return _dispatchers[key]
 
-def _compiled(function: Any, ours: bool) -> Any:
-    key = (_digest(function), ours)
-    if key not in _dispatchers:
-        _dispatchers[key] = numba.njit(_rebound(function, ours), no_cpython_wrapper=True, **_options(ours))
-    return _dispatchers[key]
-
-
-def _pick(action: Any, u: Any) -> Any:
-    sample = _compiled(numerics.sample, True)
-    if isinstance(action, types.Integer):
-        return lambda action, u: action
-    return lambda action, u: sample(action, u)
-
-
-def _spread(action: Any, out: Any) -> Any:
-    point_mass = _compiled(numerics.point_mass, True)
-
-    def copy(action: Any, out: Any) -> None:
-        for i in range(len(out)):
-            out[i] = action[i]
-
-    return (lambda action, out: point_mass(action, out)) if isinstance(action, types.Integer) else copy
-
-
-def _checked(action: Any, n: Any) -> Any:
-    is_arm = numba.njit(lambda arm, n: 0 <= arm < n)
-    valid = is_arm if isinstance(action, types.Integer) else _compiled(contract.is_distribution, True)
-
-    def checked(action: Any, n: Any) -> Any:
-        if not valid(action, n):
-            raise PolicyError("act() returned neither an arm nor a distribution over the arms")
-        return action
-
-    return checked
-
-
-# These ask whether an action is an arm, which compiled code must settle from its type.
-BY_TYPE = {numerics.pick: _pick, numerics.spread: _spread, contract.checked: _checked}
-for _function, _typed in BY_TYPE.items():
-    extending.overload(_function, jit_options=_options(True), strict=False)(_typed)
-
-
-class Node(types.Type):  # type: ignore[misc]
-    """The Numba type of a state. Each has a subclass of its own, on which its methods are registered."""
-
-    def __init__(self, name: str, shape: Shape, fields: dict[str, tuple[Any, int]]) -> None:
-        self.shape, self.fields = shape, fields
-        super().__init__(name)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _numba_type, (self.shape,)
+    scope, code = dict(function.__globals__), function.__code__
+    scope |= {name: compiled(scope[name]) for name in fusion.names(code) if name in scope}
+    closure = tuple(CellType(compiled(cell.cell_contents)) for cell in function.__closure__ or ())
+    return FunctionType(code, scope, None, function.__defaults__, closure)
 
 
 def _numba_type(kind: Kind) -> Any:
     if isinstance(kind, ArrayKind):
-        return types.Array(numba.from_dtype(np.dtype(kind.dtype)), kind.ndim, "C")
-    if not isinstance(kind, Shape):
+        return types.Array(numba.from_dtype(np.dtype(kind.dtype)), kind.ndim, "C", kind.readonly)
+    if isinstance(kind, str):
         return NUMBERS.get(kind) or types.NumPyRandomGeneratorType("NumPyRandomGeneratorType")
-    fields, offset = {}, 0
+    assert isinstance(kind, Shape)
+    fields, offset, switches = {}, 0, {name: on for name, on in kind.fields if isinstance(on, bool)}
     for name, inner in kind.fields:
-        fields[name] = (_numba_type(inner), offset)
-        offset += struct.calcsize("=" + layout.codes(inner)) // 8
-    methods = {n: m for n, m in inspect.getmembers(kind.cls, inspect.isfunction) if not n.startswith("__")}
+        if name not in switches:
+            fields[name] = (_numba_type(inner), offset)
+            offset += struct.calcsize("=" + memory.codes(inner)) // 8
+    strict, only = kind.trust < Trust.BUILT_IN, vars(kind.cls).get("_round")
+    members = inspect.getmembers(kind.cls, inspect.isfunction)
+    methods = {name: m for name, m in members if (name in only if only else not name.startswith("__"))}
     code = {name: _digest(method) for name, method in methods.items()}
-    title = f"{kind.cls.__name__}_{_digest(repr((kind.cls.__module__, code, fields, kind.ours)))}"
-    if title not in _nodes:
+    identity = id(kind.cls) if strict else kind.cls.__module__  # a Node keeps its class alive
+    title = f"{kind.cls.__name__}_{_digest(repr((identity, code, fields, switches)))}"
+    if title not in NODES:
         node_class = type(title, (Node,), {})
-        _nodes[title] = node_class(title, kind, fields)
-        extending.register_model(node_class)(_pointer_model)
+        node_class(title, kind, fields)
         for name, method in methods.items():
-            _register(node_class, name, method, kind.ours)
-    return _nodes[title]
+            _register(node_class, name, method, strict)
+    return NODES[title]
 
 
-def _register(node_class: type, name: str, method: FunctionType, ours: bool) -> None:
+def _register(node_class: type, name: str, method: FunctionType, strict: bool) -> None:
     @functools.wraps(method)  # Numba reads the signature
     def typed(*args: Any, **keywords: Any) -> FunctionType:
-        return _rebound(method, ours)
+        return _rebound(method, strict)
 
-    extending.overload_method(node_class, name, jit_options=_options(ours), strict=False)(typed)
-
-
-def _pointer_model(manager: Any, node: Node) -> Any:
-    return extending.models.PrimitiveModel(manager, node, WORD.as_pointer())
+    options = {"forceinline": True, **_options(strict)}
+    extending.overload_method(node_class, name, jit_options=options, strict=False)(typed)
 
 
-@extending.infer_getattr
-class _Fields(AttributeTemplate):  # type: ignore[misc]
-    key = Node
-
-    def generic_resolve(self, node: Node, name: str) -> Any:
-        return node.fields[name][0] if name in node.fields else None
-
-
-def _get(context: Any, builder: Any, node: Node, pointer: Any, name: str) -> Any:
-    kind, offset = node.fields[name]
-    place = builder.gep(pointer, [WORD(offset)])
-
-    def words(start: Any, count: int) -> list[Any]:
-        return [builder.load(builder.gep(start, [WORD(k)])) for k in range(count)]
-
-    if isinstance(kind, Node):
-        return place
-    if isinstance(kind, types.Array):
-        array, (address, *shape) = context.make_array(kind)(context, builder), words(place, 1 + kind.ndim)
-        strides = [WORD(kind.dtype.bitwidth // 8 if kind.dtype != types.boolean else 1)]
-        for extent in reversed(shape[1:]):
-            strides.insert(0, builder.mul(strides[0], extent))
-        populate_array(array, builder.inttoptr(address, array.data.type), shape, strides, strides[-1], None)
-        return array._getvalue()
-    if isinstance(kind, types.NumPyRandomGeneratorType):
-        bits = cgutils.create_struct_proxy(types.NumPyRandomBitGeneratorType("bit_generator"))(
-            context, builder
+def kernel(root: object, arguments: tuple[ArrayKind, ...]) -> Callable[..., int]:
+    """`root.play`, compiled. It takes a Memory's address and a tuple of arrays, and checks no types."""
+    if numba.config.DISABLE_JIT:
+        raise RuntimeError("NUMBA_DISABLE_JIT is set")
+    node = _numba_type(Memory(root).shape)
+    if node in _refused:
+        raise _refused[node]
+    try:
+        return _kernel(node, tuple(map(_numba_type, arguments)))
+    except passes.Widen as found:
+        cls, field, kind = found.args
+        if memory.WIDENED.setdefault(cls, {}).get(field) == kind:
+            raise Inexact(f"{cls.__name__}.{field} changes its type") from found
+        memory.WIDENED[cls][field] = kind
+        return kernel(root, arguments)
+    except Inexact as reason:
+        _refused[node] = reason
+        raise
+    except (errors.TypingError, errors.UnsupportedError, errors.UnsupportedBytecodeError) as error:
+        innermost = str(error).rpartition("Failed in nopython mode pipeline")[2].partition("During:")[0]
+        refusal = _refused[node] = CompileError(
+            textwrap.dedent(innermost.partition("\n")[2] or innermost).strip()
         )
-        bitgen_t = words(builder.inttoptr(builder.load(place), place.type), 4)
-        bits.state, bits.fnptr_next_uint64, bits.fnptr_next_uint32, bits.fnptr_next_double = bitgen_t
-        generator = cgutils.create_struct_proxy(kind)(context, builder)
-        generator.bit_generator = bits._getvalue()
-        return generator._getvalue()
-    return context.unpack_value(
-        builder, kind, builder.bitcast(place, context.get_data_type(kind).as_pointer())
-    )
-
-
-def _set(context: Any, builder: Any, signature: Any, args: Any, name: str) -> None:
-    kind, offset = signature.args[0].fields[name]
-    if kind not in NUMBERS.values():
-        raise numba.TypingError(f"self.{name} is rebound; change it in place, as in self.{name}[:] = ...")
-    place = builder.gep(args[0], [WORD(offset)])
-    context.pack_value(
-        builder, kind, args[1], builder.bitcast(place, context.get_data_type(kind).as_pointer())
-    )
-
-
-def _unbox(node: Node, address: Any, c: Any) -> Any:
-    return extending.NativeValue(c.builder.bitcast(c.pyapi.long_as_voidptr(address), WORD.as_pointer()))
-
-
-extending.lower_getattr_generic(Node)(_get)
-extending.lower_setattr_generic(Node)(_set)
-extending.unbox(Node)(_unbox)
-
-
-def kernel(shape: Shape) -> Callable[..., int]:
-    """`play` of this shape, compiled. It takes the Layout's address, and checks no argument's type."""
-    with _lock:
-        try:
-            return _kernel(_numba_type(shape))
-        except numba.NumbaError as error:
-            raise InputError(f"Numba cannot compile this policy; use engine='python'. {error}") from error
+        refusal.built_in = node.shape.trust == Trust.BUILT_IN
+        raise refusal from error
 
 
 @functools.cache
-def _kernel(node: Node) -> Callable[..., int]:
-    ours = node.shape.ours
-    play = _rebound(vars(node.shape.cls)["play"], ours)
-    # A cache file to each kernel: Numba's index of several signatures is not safe for two writers.
-    play.__qualname__ = f"play_{_digest((node.name, ENGINE_SOURCE, numba.config.BOUNDSCHECK))}"
-    dispatcher = numba.njit(play, nogil=True, **{**_options(ours), "forceinline": False})
-    if ours:
-        with contextlib.suppress(RuntimeError):  # no folder can be written
-            dispatcher.enable_caching()
-    _dispatchers[play.__qualname__, ours] = dispatcher  # owns the machine code
-    compiled: Callable[..., int] = dispatcher.compile((node, *ARGUMENTS))
+def _kernel(node: Node, arguments: tuple[Any, ...]) -> Callable[..., int]:
+    strict = node.shape.trust < Trust.BUILT_IN
+
+    def play(root: Any, arrays: Any) -> Any:
+        return root.play(*borrowed(arrays))
+
+    # An index to each kernel and processor: Numba's index of several is not safe for two writers.
+    target = (
+        cpu_target.target_context.codegen().magic_tuple(),
+        numba.__version__,
+        numba.config.BOUNDSCHECK,
+        sys.version,
+    )
+    play.__qualname__ = name = f"play_{_digest((node.name, repr(arguments), ENGINE_SOURCE, target))}"
+    dispatcher = _dispatchers[name, strict] = numba.njit(play, nogil=True, **_options(strict))
+    signature = (node, types.Tuple(arguments))
+    if not strict:
+        # Where nothing can be written, or the disk is full, the kernel is compiled without the cache.
+        with contextlib.suppress(OSError, RuntimeError):
+            return _cached(dispatcher, signature)
+        if not dispatcher.signatures:
+            dispatcher = _dispatchers[name, strict] = numba.njit(play, nogil=True, **_options(strict))
+    compiled: Callable[..., int] = dispatcher.compile(signature)
+    return compiled
+
+
+def _cached(dispatcher: Any, signature: tuple[Any, ...]) -> Callable[..., int]:
+    """Numba runs whatever its cache holds, so files that do not match their checksum are deleted first."""
+    dispatcher.enable_caching()
+    folder, name = Path(dispatcher.stats.cache_path), dispatcher.py_func.__qualname__
+    receipt = folder / f"{name}.sha256"
+
+    def files() -> list[Path]:
+        return sorted(folder.glob(f"*.{name}-*.nb[ci]"))
+
+    def checksum() -> bytes:
+        return hashlib.sha256(b"".join(file.read_bytes() for file in files())).digest()
+
+    if not (intact := receipt.is_file() and receipt.read_bytes() == checksum()):
+        for file in files():
+            file.unlink(missing_ok=True)
+    compiled: Callable[..., int] = dispatcher.compile(signature)
+    if not intact or dispatcher.stats.cache_misses:
+        receipt.write_bytes(checksum())
     return compiled

@@ -1,10 +1,35 @@
-"""The mark on classes that the engine may compile unasked."""
+"""Marks the classes that the engine may compile unasked."""
 
+from __future__ import annotations
+
+import enum
 from dataclasses import dataclass
-from typing import TypeVar, dataclass_transform
+from typing import Any, TypeAlias, TypeVar, dataclass_transform
 
 _T = TypeVar("_T")
-_OURS: set[type] = set()
+
+Switch: TypeAlias = bool
+"""A field that never changes. Compiled code keeps only the branch that it selects."""
+
+PACKAGES = ("bwk_ref", "proofs_check")
+
+
+class CompileError(RuntimeError):
+    """A class does something that cannot be compiled. The message says what."""
+
+    built_in = True
+
+
+class Trust(enum.IntEnum):
+    UNMARKED = 0  # compiled only on request, and with checks
+    MARKED = 1  # compiled when that pays, with checks
+    BUILT_IN = 2  # compiled when that pays, and cached on disk
+
+
+def mark(cls: type, fields: frozenset[str] | None = None) -> None:
+    """`fields` are those that its rounds use; by default all."""
+    built_in = cls.__module__.partition(".")[0] in PACKAGES
+    cls._mark = (Trust.BUILT_IN if built_in else Trust.MARKED, fields)  # type: ignore[attr-defined]
 
 
 @dataclass_transform(eq_default=False)
@@ -13,16 +38,24 @@ def state(cls: type[_T]) -> type[_T]:
 
     Arrays are changed in place, never rebound, and no state is held in two places.
     """
-    cls = dataclass(eq=False)(cls)
-    _OURS.add(cls)
+    mark(cls := dataclass(eq=False)(cls))
     return cls
 
 
-def is_ours(instance: object) -> bool:
-    """Whether this exact class is marked. A subclass of a marked class is not."""
-    return type(instance) in _OURS
+def trust(instance: object) -> Trust:
+    """Of this exact class. A subclass of a marked class is not marked."""
+    level: Trust = vars(type(instance)).get("_mark", (Trust.UNMARKED,))[0]
+    return level
 
 
-def all_ours(instance: object) -> bool:
+def held(instance: object) -> dict[str, Any]:
+    """The fields that compiled code may use."""
+    used = vars(type(instance)).get("_mark", (None, None))[1]
+    return vars(instance) if used is None else {k: v for k, v in vars(instance).items() if k in used}
+
+
+def all_marked(instance: object) -> bool:
     """Whether this object and every object that it holds is of a marked class."""
-    return is_ours(instance) and all(all_ours(v) for v in vars(instance).values() if hasattr(v, "__dict__"))
+    return bool(trust(instance)) and all(
+        all_marked(part) for part in held(instance).values() if hasattr(part, "__dict__")
+    )

@@ -1,11 +1,17 @@
-"""Instances: the classes, and ready-made ones."""
+"""The kinds of input, and ready-made instances of them."""
 
 from bwk_ref.instances.adversarial import Adversarial
-from bwk_ref.instances.base import Instance
-from bwk_ref.instances.examples import dynamic_pricing, lognormal
-from bwk_ref.instances.hard import cliff, double_cliff, late_reward, late_switch, phases, rising_phases
-from bwk_ref.instances.lower_bounds import halving, one_cheap_arm, rising_rewards
-from bwk_ref.instances.markets import (
+from bwk_ref.instances.ready_made.examples import dynamic_pricing, lognormal
+from bwk_ref.instances.ready_made.hard import (
+    cliff,
+    double_cliff,
+    late_reward,
+    late_switch,
+    phases,
+    rising_phases,
+)
+from bwk_ref.instances.ready_made.lower_bounds import halving, one_cheap_arm, rising_rewards
+from bwk_ref.instances.ready_made.markets import (
     bidding,
     dynamic_procurement,
     own_resources,
@@ -14,6 +20,7 @@ from bwk_ref.instances.markets import (
     two_prices,
 )
 from bwk_ref.instances.stochastic import Bernoulli, Sampled, Stochastic
+from bwk_ref.model.instance import Instance
 
 __all__ = [
     "Adversarial",

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Callable, Iterator
 from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bwk_ref import validation
-from bwk_ref.errors import InputError
-from bwk_ref.instances.adversarial import Adversarial
-from bwk_ref.instances.base import Chunk, Instance, Options, order_of
-from bwk_ref.model import Array
-from bwk_ref.seeds import RngLike, Seed
+from bwk_ref.benchmarks import lp_bound
+from bwk_ref.instances.adversarial import Adversarial, sequence_of
+from bwk_ref.model import Array, validation
+from bwk_ref.model.errors import InputError
+from bwk_ref.model.instance import Chunk, Instance, Optimum
+from bwk_ref.model.seeds import RngLike, Seed
+from bwk_ref.model.units import Options, order_of
 
 
 class Stochastic(Instance):
@@ -25,6 +25,8 @@ class Stochastic(Instance):
     >>> Stochastic([[1.0], [0.0]], [[[1.0]], [[0.5]]], budget=25, horizon=100).means()[0]
     array([0.5, 0. ])
     """
+
+    kind = "stochastic"
 
     def __init__(
         self,
@@ -37,7 +39,7 @@ class Stochastic(Instance):
     ) -> None:
         r, c = validation.table(rewards, costs, order := order_of(options))
         super().__init__(r.shape[1], c.shape[2], horizon, budget, options, order)
-        self._rewards, self._costs = self._in_model_units(r, c)
+        self._rewards, self._costs = self.in_model_units(r, c)
         self._weights = None
         if weights is not None:
             w = validation.in_order(weights, "weights", order, "row")
@@ -46,12 +48,11 @@ class Stochastic(Instance):
             self._weights = w / w.sum()
 
     def means(self) -> tuple[Array, Array]:
-        """r̄ and c̄, of shapes (n,) and (n, d), in the model's units."""
         return np.average(self._rewards, 0, self._weights), np.average(self._costs, 0, self._weights)
 
     def chunks(self, rng: np.random.Generator) -> Iterator[Chunk]:
         cdf = None if self._weights is None else np.cumsum(self._weights)
-        for start, end in self._spans():
+        for start, end in self.spans():
             if cdf is None:
                 rows = rng.integers(len(self._rewards), size=end - start)
             else:
@@ -59,23 +60,12 @@ class Stochastic(Instance):
                 rows = rng.permutation(np.searchsorted(cdf, draws, side="right"))
             yield Chunk(self._rewards, self._costs, rows)
 
+    def benchmark(self) -> Optimum:
+        return lp_bound(self)
+
     def draw(self, rng: RngLike | Seed = None) -> Adversarial:
         """The sequence that `run(policy, self, rng=rng)` meets."""
-        n, d, horizon = self.problem.n_arms, self.problem.n_resources, self.horizon
-        validation.count(
-            horizon * n * (d + 1), "the number of rewards and costs to store", validation.MAX_CELLS
-        )
-        sequence = Adversarial.__new__(Adversarial)
-        vars(sequence).update({k: copy.copy(v) for k, v in vars(self).items() if not k.startswith("_")})
-        sequence.rewards, sequence.costs = np.empty((horizon, n)), np.empty((horizon, n, d))
-        chunks = self.chunks((rng if isinstance(rng, Seed) else Seed.of(rng)).stream("outcomes"))
-        for (start, end), (rewards, costs, rows) in zip(self._spans(), chunks, strict=True):
-            sequence.rewards[start:end], sequence.costs[start:end] = (
-                rewards.take(rows, 0),
-                costs.take(rows, 0),
-            )
-        sequence.rewards.flags.writeable = sequence.costs.flags.writeable = False
-        return sequence
+        return sequence_of(self, rng)
 
 
 class Bernoulli(Stochastic):
@@ -96,7 +86,7 @@ class Bernoulli(Stochastic):
 
     def chunks(self, rng: np.random.Generator) -> Iterator[Chunk]:
         largest = np.full(self._costs.shape[1:], self.problem.max_cost)
-        for start, end in self._spans():
+        for start, end in self.spans():
             rewards = _coins(rng, self._rewards[0], end - start)
             costs = _coins(rng, self._costs[0] / largest, end - start)
             if largest.min() < 1:
@@ -159,8 +149,8 @@ class Sampled(Stochastic):
         return super().means()
 
     def chunks(self, rng: np.random.Generator) -> Iterator[Chunk]:
-        for start, end in self._spans():
+        for start, end in self.spans():
             rewards, costs = validation.table(*self._sampler(rng, end - start), self._order.for_other_rows())
             if costs.shape != (shape := (end - start, self.problem.n_arms - 1, self.problem.n_resources)):
                 raise InputError(f"the sampler returned costs of shape {costs.shape}, not {shape}")
-            yield Chunk(*self._in_model_units(rewards, costs), np.arange(end - start))
+            yield Chunk(*self.in_model_units(rewards, costs), np.arange(end - start))

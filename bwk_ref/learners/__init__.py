@@ -1,4 +1,4 @@
-"""No-regret learners. Each configuration builds a fresh learner when called, and carries its proven bound."""
+"""No-regret learners over n actions, one a file. Each carries its proven bound."""
 
 from bwk_ref.learners.exp3 import Exp3, Exp3IX, Exp3P
 from bwk_ref.learners.gradient_descent import GradientDescent

@@ -8,30 +8,14 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from bwk_ref import validation
-from bwk_ref.engine.state import state
 from bwk_ref.learners.protocol import Game, Guarantee
-from bwk_ref.model import Array
+from bwk_ref.model import Array, validation
+from bwk_ref.model.rule import Rule
 from bwk_ref.numerics import softmax
 
 
-@state
-class Exp3Learner:
-    eta: float
-    gamma: float  # implicit exploration; 0 is plain Exp3
-    total: Array  # minus the estimated losses
-    p: Array
-
-    def act(self) -> Array:
-        softmax(self.total, self.eta, self.p)
-        return self.p
-
-    def observe(self, action: int, gain: float) -> None:
-        self.total[action] -= (1 - gain) / (self.p[action] + self.gamma)
-
-
 @dataclass(frozen=True)
-class Exp3:
+class Exp3(Rule):
     """p ∝ exp(−η · total estimated loss), with the estimate loss/p for the action played.
 
     Pseudo-regret at most √(2Tn ln n) at η = √(2 ln n/(Tn)) (Bubeck and Cesa-Bianchi 2012, Theorem 3.1).
@@ -39,19 +23,27 @@ class Exp3:
 
     guarantee: ClassVar[Guarantee] = "pseudo"
 
-    def eta(self, n: int, T: int, m: Any = math) -> Any:
+    def learning_rate(self, n: int, T: int, m: Any = math) -> Any:
         return m.sqrt(2 * m.log(n) / (T * n))
 
     def bound(self, n: int, T: int, delta: float = 0.0, m: Any = math) -> Any:
         return m.sqrt(2 * T * n * m.log(n))
 
-    def __call__(self, game: Game, rng: np.random.Generator) -> Exp3Learner:
+    def begin(self, game: Game, rng: np.random.Generator) -> None:
         n = game.n_actions
-        return Exp3Learner(self.eta(n, game.horizon), 0.0, np.zeros(n), np.zeros(n))
+        self.eta = self.learning_rate(n, game.horizon)
+        self.G, self.p = np.zeros(n), np.zeros(n)  # G is minus the estimated losses
+
+    def act(self) -> Array:
+        softmax(self.G, self.eta, out=self.p)
+        return self.p
+
+    def observe(self, action: int, gain: float) -> None:
+        self.G[action] -= (1 - gain) / self.p[action]
 
 
 @dataclass(frozen=True)
-class Exp3IX:
+class Exp3IX(Exp3):
     """Exp3 with the estimate loss/(p + η/2), at η = √(2 ln(n + 1)/(Tn)).
 
     Its bound holds for every δ (Lattimore and Szepesvári, Theorem 12.1). That theorem is stated for a fixed
@@ -60,43 +52,23 @@ class Exp3IX:
 
     guarantee: ClassVar[Guarantee] = "realised"
 
-    def eta(self, n: int, T: int, m: Any = math) -> Any:
+    def learning_rate(self, n: int, T: int, m: Any = math) -> Any:
         return m.sqrt(2 * m.log(n + 1) / (T * n))
 
-    def bound(self, n: int, T: int, delta: float, m: Any = math) -> Any:
+    def bound(self, n: int, T: int, delta: float, m: Any = math) -> Any:  # type: ignore[override]
         confidence = m.sqrt(T * n / (2 * m.log(n + 1))) * m.log(1 / delta) + m.log((n + 1) / delta)
         return m.sqrt(8 * T * n * m.log(n + 1)) + confidence
 
-    def __call__(self, game: Game, rng: np.random.Generator) -> Exp3Learner:
-        n = game.n_actions
-        eta = self.eta(n, game.horizon)
-        return Exp3Learner(eta, eta / 2, np.zeros(n), np.zeros(n))
-
-
-@state
-class Exp3PLearner:
-    eta: float
-    gamma: float
-    beta: float
-    total: Array  # the estimated gains
-    p: Array
-
-    def act(self) -> Array:
-        p, gamma = self.p, self.gamma
-        softmax(self.total, self.eta, p)
-        for i in range(len(p)):
-            p[i] = (1 - gamma) * p[i] + gamma / len(p)
-        return p
+    def begin(self, game: Game, rng: np.random.Generator) -> None:
+        super().begin(game, rng)
+        self.gamma = self.eta / 2
 
     def observe(self, action: int, gain: float) -> None:
-        total, p, beta = self.total, self.p, self.beta
-        for i in range(len(p)):
-            total[i] += beta / p[i]
-        total[action] += gain / p[action]
+        self.G[action] -= (1 - gain) / (self.p[action] + self.gamma)
 
 
 @dataclass(frozen=True)
-class Exp3P:
+class Exp3P(Rule):
     """p = (1 − γ) softmax(η · total estimated gain) + γ/n, with the estimate (gain · 1[played] + β)/p.
 
     Regret at most 5.15 √(Tn ln(n/δ)) with probability 1 − δ (Bubeck and Cesa-Bianchi 2012, Theorem 3.2).
@@ -121,7 +93,17 @@ class Exp3P:
         beta, surer = self.rates(n, T, m)[2], m.log(self.delta / delta)
         return 5.15 * m.sqrt(T * n * m.log(n / self.delta)) + (surer + abs(surer)) / 2 / beta
 
-    def __call__(self, game: Game, rng: np.random.Generator) -> Exp3PLearner:
+    def begin(self, game: Game, rng: np.random.Generator) -> None:
         n = game.n_actions
-        eta, gamma, beta = self.rates(n, game.horizon)
-        return Exp3PLearner(eta, min(gamma, 1.0), beta, np.zeros(n), np.zeros(n))
+        self.eta, gamma, self.beta = self.rates(n, game.horizon)
+        self.gamma, self.G, self.p = min(gamma, 1.0), np.zeros(n), np.zeros(n)
+
+    def act(self) -> Array:
+        p, gamma = self.p, self.gamma
+        softmax(self.G, self.eta, out=p)
+        p[:] = (1 - gamma) * p + gamma / len(p)
+        return p
+
+    def observe(self, action: int, gain: float) -> None:
+        self.G += self.beta / self.p
+        self.G[action] += gain / self.p[action]

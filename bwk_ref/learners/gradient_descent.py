@@ -8,10 +8,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from bwk_ref import validation
-from bwk_ref.engine.state import state
 from bwk_ref.learners.protocol import Game, Guarantee
-from bwk_ref.model import Array
+from bwk_ref.model import Array, validation
+from bwk_ref.model.rule import Rule
 
 
 def project(y: Array) -> float:
@@ -21,38 +20,16 @@ def project(y: Array) -> float:
     """
     theta = 0.0
     for _ in range(len(y)):
-        excess, positive = -1.0, 0
-        for j in range(len(y)):
-            if y[j] > theta:
-                excess += y[j] - theta
-                positive += 1
+        excess = np.maximum(y - theta, 0.0).sum(initial=-1.0)
         if excess <= 0:
             break
-        theta += excess / positive
-    total = 0.0
-    for j in range(len(y)):
-        y[j] = max(y[j] - theta, 0.0)
-        total += y[j]
-    return total
-
-
-@state
-class GradientDescentLearner:
-    eta: float
-    y: Array
-
-    def act(self) -> Array:
-        return self.y
-
-    def observe_all(self, gains: Array) -> None:
-        d = len(gains) - 1
-        for j in range(d):
-            self.y[j] += self.eta * (gains[j] - gains[d])
-        self.y[d] = max(1 - project(self.y[:d]), 0.0)
+        theta += excess / (y > theta).sum()
+    y[:] = np.maximum(y - theta, 0.0)
+    return float(y.sum())
 
 
 @dataclass(frozen=True)
-class GradientDescent:
+class GradientDescent(Rule):
     """y ← Proj(y + η(g − g_n)) on the first n − 1 weights; the last action has the rest.
 
     As a dual, this is gradient descent on prices λ = y/ρ with ‖λ‖₁ ≤ 1/ρ, the gradient c − ρ and the step
@@ -74,15 +51,23 @@ class GradientDescent:
         validation.between(self.scale if self.rate is None else self.rate, "the rate and its scale")
         validation.between(self.start, "start", 0, 1, closed=True)
 
-    def eta(self, n: int, T: int, m: Any = math) -> Any:
+    def learning_rate(self, n: int, T: int, m: Any = math) -> Any:
         return self.rate or self.scale / m.sqrt((n - 1) * T)
 
     def bound(self, n: int, T: int, delta: float = 0.0, m: Any = math) -> Any:
-        eta, to_null = self.eta(n, T, m), self.start**2 / (n - 1)
+        eta, to_null = self.learning_rate(n, T, m), self.start**2 / (n - 1)
         squared_radius = to_null + max(1 - 2 * self.start / (n - 1), 0) if self.start else 1
         return squared_radius / (2 * eta) + eta * (n - 1) * T / 2
 
-    def __call__(self, game: Game, rng: np.random.Generator) -> GradientDescentLearner:
+    def begin(self, game: Game, rng: np.random.Generator) -> None:
         n = game.n_actions
-        y = np.append(np.full(n - 1, self.start / (n - 1)), 1 - self.start)
-        return GradientDescentLearner(self.eta(n, game.horizon), y)
+        self.eta = float(self.learning_rate(n, game.horizon))
+        self.y = np.append(np.full(n - 1, self.start / (n - 1)), 1 - self.start)
+
+    def act(self) -> Array:
+        return self.y
+
+    def observe_all(self, gains: Array) -> None:
+        y = self.y
+        y[:-1] += self.eta * (gains[:-1] - gains[-1])
+        y[-1] = max(1 - project(y[:-1]), 0.0)

@@ -12,30 +12,14 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from bwk_ref import validation
-from bwk_ref.engine.state import state
 from bwk_ref.learners.protocol import Game, Guarantee
-from bwk_ref.model import Array
-from bwk_ref.numerics import dot, largest, softmax
-
-
-@state
-class HedgeLearner:
-    eta: float
-    total: Array
-    p: Array
-
-    def act(self) -> Array:
-        softmax(self.total, self.eta, self.p)
-        return self.p
-
-    def observe_all(self, gains: Array) -> None:
-        for i in range(len(gains)):
-            self.total[i] += gains[i]
+from bwk_ref.model import Array, validation
+from bwk_ref.model.rule import Rule
+from bwk_ref.numerics import softmax
 
 
 @dataclass(frozen=True)
-class Hedge:
+class Hedge(Rule):
     """p ∝ exp(η · total gain). Regret at most ln n/η + ηT/8 on every sequence.
 
     Args:
@@ -54,42 +38,26 @@ class Hedge:
         if self.rate is not None:
             validation.between(self.rate, "rate")
 
-    def eta(self, n: int, T: int, m: Any = math) -> Any:
+    def learning_rate(self, n: int, T: int, m: Any = math) -> Any:
         return self.rate or m.sqrt(8 * m.log(n) / T)
 
     def bound(self, n: int, T: int, delta: float = 0.0, m: Any = math) -> Any:
         return m.log(n) / self.rate + self.rate * T / 8 if self.rate else m.sqrt(T * m.log(n) / 2)
 
-    def __call__(self, game: Game, rng: np.random.Generator) -> HedgeLearner:
+    def begin(self, game: Game, rng: np.random.Generator) -> None:
         n = game.n_actions
-        return HedgeLearner(self.eta(n, game.horizon), np.zeros(n), np.zeros(n))
-
-
-@state
-class AdaHedgeLearner:
-    log_n: float
-    total: Array  # less the leader's, so that small differences are not rounded away
-    p: Array
-    scratch: Array
-    gap: float = 1e-100  # Δ. Starting just above 0 makes η act as ∞: uniform on the leaders
-    mass: float = 1.0
+        self.eta, self.G, self.p = float(self.learning_rate(n, game.horizon)), np.zeros(n), np.zeros(n)
 
     def act(self) -> Array:
-        self.mass = softmax(self.total, self.log_n / self.gap, self.p)
+        softmax(self.G, self.eta, out=self.p)
         return self.p
 
     def observe_all(self, gains: Array) -> None:
-        for i in range(len(gains)):
-            self.total[i] += gains[i]
-        eta, top = self.log_n / self.gap, largest(self.total)
-        mix_gain = top + math.log(softmax(self.total, eta, self.scratch) / self.mass) / eta
-        self.gap += max(mix_gain - dot(self.p, gains), 0.0)
-        for i in range(len(gains)):
-            self.total[i] -= top
+        self.G += gains
 
 
 @dataclass(frozen=True)
-class AdaHedge:
+class AdaHedge(Rule):
     """Hedge with η = ln n/Δ, where Δ sums the gaps between the mix gain (1/η) ln Σ p e^(ηg) and p·g.
 
     Regret at most 2Δ ≤ √(T ln n) + 2 on every sequence, and less when the gains of a round are close
@@ -101,6 +69,19 @@ class AdaHedge:
     def bound(self, n: int, T: int, delta: float = 0.0, m: Any = math) -> Any:
         return m.sqrt(T * m.log(n)) + 2
 
-    def __call__(self, game: Game, rng: np.random.Generator) -> AdaHedgeLearner:
-        n = game.n_actions
-        return AdaHedgeLearner(math.log(n), np.zeros(n), np.zeros(n), np.zeros(n))
+    def begin(self, game: Game, rng: np.random.Generator) -> None:
+        self.log_n, self.W = math.log(game.n_actions), 1.0  # W is the sum of the weights
+        self.G, self.p = np.zeros(game.n_actions), np.zeros(game.n_actions)
+        self.Delta = 1e-100  # just above 0, so that η acts as ∞: uniform on the leaders
+
+    def act(self) -> Array:
+        self.W = softmax(self.G, self.log_n / self.Delta, out=self.p)
+        return self.p
+
+    def observe_all(self, gains: Array) -> None:
+        G, eta = self.G, self.log_n / self.Delta
+        G += gains
+        lead = G.max()
+        G -= lead  # the leader stays at 0, so that small differences are not rounded away
+        mix_gain = lead + math.log(np.exp(eta * G).sum() / self.W) / eta
+        self.Delta += max(mix_gain - self.p @ gains, 0.0)

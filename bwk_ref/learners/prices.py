@@ -8,10 +8,10 @@ from typing import Protocol
 
 import numpy as np
 
-from bwk_ref.contract import TOLERANCE
-from bwk_ref.errors import PolicyError
 from bwk_ref.learners.protocol import Game
 from bwk_ref.model import Array
+from bwk_ref.model.contract import TOLERANCE
+from bwk_ref.model.errors import PolicyError
 
 
 class PriceLearner(Protocol):

@@ -8,11 +8,12 @@ from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
 
-from bwk_ref.contract import checked, wants_full_feedback
-from bwk_ref.engine.state import is_ours, state
-from bwk_ref.errors import InputError
+from bwk_ref.engine.state import Trust, trust
 from bwk_ref.model import Array
-from bwk_ref.numerics import spread
+from bwk_ref.model.contract import checked, wants_full_feedback
+from bwk_ref.model.errors import InputError
+from bwk_ref.model.rule import Rule, is_configuration_class
+from bwk_ref.numerics import as_distribution
 
 Guarantee: TypeAlias = Literal["pathwise", "realised", "pseudo", "stochastic"]
 """What `bound(n, T, delta)` bounds, against the best single action.
@@ -47,45 +48,40 @@ class FullLearner(Protocol):
     def observe_all(self, gains: Array) -> None: ...
 
 
+class Learner(BanditLearner, FullLearner, Protocol):
+    """Once started. It has only one of the two kinds of feedback: ask `wants_full_feedback`."""
+
+
 LearnerFactory: TypeAlias = Callable[[Game, "np.random.Generator"], BanditLearner | FullLearner]
 
 
-@state
-class _Guarded:
+@dataclass(frozen=True)
+class Guard(Rule):
     """A user's learner gets copies, clipped of round-off, and may answer with an action."""
 
     learner: Any
-    p: Array
+
+    def begin(self, game: Game, rng: np.random.Generator) -> None:
+        self.full, self.p = wants_full_feedback(self.learner, "learner"), np.zeros(game.n_actions)
 
     def act(self) -> Array:
-        spread(checked(self.learner.act(), len(self.p)), self.p)
+        as_distribution(checked(self.learner.act(), len(self.p)), self.p)
         return self.p
 
-
-@state
-class GuardedBanditLearner(_Guarded):
     def observe(self, action: int, gain: float) -> None:
         self.learner.observe(action, min(max(float(gain), 0.0), 1.0))
 
-
-@state
-class GuardedFullLearner(_Guarded):
     def observe_all(self, gains: Array) -> None:
         self.learner.observe_all(np.minimum(np.maximum(gains, 0.0), 1.0))
 
 
-def start_learner(factory: LearnerFactory, game: Game, rng: np.random.Generator) -> Any:
-    """A fresh learner, behind a guard unless it is one of ours."""
-    if isinstance(factory, type) and hasattr(factory, "guarantee") and "__call__" in vars(factory):
-        factory = factory()  # Hedge for Hedge()
-    learner = factory(game, rng)
-    if is_ours(learner):
-        return learner
-    guard = GuardedFullLearner if wants_full_feedback(learner, "learner") else GuardedBanditLearner
-    return guard(learner, np.zeros(game.n_actions))
+def start_learner(factory: Any, game: Game, rng: np.random.Generator) -> Learner:
+    """A fresh learner, behind a guard unless it is built in. Hedge stands for Hedge()."""
+    learner: Learner = (factory() if is_configuration_class(factory) else factory)(game, rng)
+    return learner if trust(learner) == Trust.BUILT_IN else Guard(learner)(game, rng)
 
 
-def start_full(factory: LearnerFactory, role: str, game: Game, rng: np.random.Generator) -> Any:
+def start_full(factory: LearnerFactory, role: str, game: Game, rng: np.random.Generator) -> FullLearner:
     """A fresh learner for a role that needs full feedback."""
     learner = start_learner(factory, game, rng)
     if not wants_full_feedback(learner, "learner"):

@@ -8,63 +8,32 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from bwk_ref.engine.state import state
 from bwk_ref.learners.protocol import Game, Guarantee
 from bwk_ref.model import Array
-from bwk_ref.numerics import largest
+from bwk_ref.model.rule import Rule
 
 NEWTON_TOLERANCE = 1e-9
 """How far Σ p may be from 1 before p is divided by it."""
 
 
-def tsallis(total: Array, eta: float, x: float, p: Array) -> float:
-    """Set p = 4/(η(L − z))² for L = −total, and return x = η(min L − z)/2 ≥ 1, of which `x` is a guess.
+def tsallis(G: Array, eta: float, x: float, p: Array) -> float:
+    """Set p = 4/(η(L − z))² for L = −G, and return x = η(min L − z)/2 ≥ 1, of which `x` is a guess.
 
     Newton's method solves (Σ p)^(−1/2) = 1, which is concave and nearly linear in x.
     """
-    top = largest(total)
+    lead, root = float(G.max()), p  # p holds its square root until the end
     while True:
-        mass, slope = 0.0, 0.0
-        for i in range(len(p)):
-            root = 1 / (eta / 2 * (top - total[i]) + x)
-            p[i] = root * root
-            mass += root * root
-            slope += root * root * root
+        root[:] = 1 / (eta / 2 * (lead - G) + x)
+        mass = float(root @ root)
         if not abs(mass - 1) > NEWTON_TOLERANCE:
             break
-        x = max(x + mass * (math.sqrt(mass) - 1) / slope, 1.0)
-    for i in range(len(p)):
-        p[i] /= mass
+        x = max(x + mass * (math.sqrt(mass) - 1) / float((root * root) @ root), 1.0)
+    root[:] = root * root / mass
     return x
 
 
-@state
-class TsallisLearner:
-    reduced_variance: bool
-    total: Array  # minus the estimated losses
-    p: Array
-    t: int = 0
-    eta: float = 0.0
-    x: float = 1.0  # the last round's root is the next one's first guess
-
-    def act(self) -> Array:
-        self.t += 1
-        self.eta = (4 if self.reduced_variance else 2) / math.sqrt(self.t)
-        self.x = tsallis(self.total, self.eta, self.x, self.p)
-        return self.p
-
-    def observe(self, action: int, gain: float) -> None:
-        total, p, baseline = self.total, self.p, 0.0
-        for i in range(len(p)):
-            b = 0.5 if self.reduced_variance and p[i] >= self.eta * self.eta else 0.0
-            total[i] -= b
-            if i == action:
-                baseline = b
-        total[action] -= (1 - gain - baseline) / p[action]
-
-
 @dataclass(frozen=True)
-class TsallisINF:
+class TsallisINF(Rule):
     """p = 4/(η_t (L − z))² for the total estimated losses L, with z such that p sums to 1.
 
     Zimmert and Seldin, JMLR 2021, Theorem 1. It is also logarithmic on independent losses.
@@ -81,5 +50,18 @@ class TsallisINF:
     def bound(self, n: int, T: int, delta: float = 0.0, m: Any = math) -> Any:
         return 2 * m.sqrt(n * T) + 14 * n * m.log(T) + 16 if self.reduced_variance else 4 * m.sqrt(n * T) + 1
 
-    def __call__(self, game: Game, rng: np.random.Generator) -> TsallisLearner:
-        return TsallisLearner(self.reduced_variance, np.zeros(game.n_actions), np.zeros(game.n_actions))
+    def begin(self, game: Game, rng: np.random.Generator) -> None:
+        self.G, self.p = np.zeros(game.n_actions), np.zeros(game.n_actions)  # G is −L
+        self.t, self.eta, self.x = 0, 0.0, 1.0  # the last round's root x is the next one's first guess
+
+    def act(self) -> Array:
+        self.t += 1
+        self.eta = (4 if self.reduced_variance else 2) / math.sqrt(self.t)
+        self.x = tsallis(self.G, self.eta, self.x, self.p)
+        return self.p
+
+    def observe(self, action: int, gain: float) -> None:
+        G, p, threshold = self.G, self.p, self.eta * self.eta
+        b = 0.5 if self.reduced_variance else 0.0
+        G -= np.where(p >= threshold, b, 0.0)
+        G[action] -= (1 - gain - (b if p[action] >= threshold else 0.0)) / p[action]

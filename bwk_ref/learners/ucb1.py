@@ -9,37 +9,14 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from bwk_ref.engine.state import state
 from bwk_ref.learners.protocol import Game, Guarantee
 from bwk_ref.model import Array
-from bwk_ref.numerics import argmax, point_mass
-
-
-@state
-class UCB1Learner:
-    total: Array
-    pulls: Array
-    p: Array
-    t: int = 0  # rounds played
-
-    def act(self) -> Array:
-        p, action = self.p, self.t
-        if self.t >= len(p):
-            confidence = 2 * math.log(self.t)
-            for i in range(len(p)):
-                p[i] = self.total[i] / self.pulls[i] + math.sqrt(confidence / self.pulls[i])
-            action = argmax(p)
-        point_mass(action, p)
-        return p
-
-    def observe(self, action: int, gain: float) -> None:
-        self.total[action] += gain
-        self.pulls[action] += 1
-        self.t += 1
+from bwk_ref.model.rule import Rule
+from bwk_ref.numerics import point_mass
 
 
 @dataclass(frozen=True)
-class UCB1:
+class UCB1(Rule):
     """Each action once, then the largest mean + √(2 ln t/pulls).
 
     Auer, Cesa-Bianchi and Fischer 2002, Theorem 1. It has no guarantee inside LagrangeBwK, whose payoffs
@@ -56,6 +33,18 @@ class UCB1:
         """The same for any gaps (derived): those below √(8n ln T/T) cost at most T times that."""
         return m.sqrt(32 * n * T * m.log(T)) + (1 + m.pi**2 / 3) * n
 
-    def __call__(self, game: Game, rng: np.random.Generator) -> UCB1Learner:
-        n = game.n_actions
-        return UCB1Learner(np.zeros(n), np.zeros(n), np.zeros(n))
+    def begin(self, game: Game, rng: np.random.Generator) -> None:
+        self.G, self.N, self.p = np.zeros((3, game.n_actions))  # each action's total gain and pulls
+        self.t = 0
+
+    def act(self) -> Array:
+        G, N, action = self.G, self.N, self.t
+        if self.t >= len(G):
+            action = int((G / N + np.sqrt(2 * math.log(self.t) / N)).argmax())
+        point_mass(action, self.p)
+        return self.p
+
+    def observe(self, action: int, gain: float) -> None:
+        self.G[action] += gain
+        self.N[action] += 1
+        self.t += 1

@@ -1,1 +1,1 @@
-"""Playing policies on instances."""
+"""Plays policies on instances: the loop, and `run`, `simulate` and `Session` around it."""

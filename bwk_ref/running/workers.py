@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
-from bwk_ref import validation
+from bwk_ref.model import validation
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")

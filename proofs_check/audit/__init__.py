@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from bwk_ref.errors import InputError
+from bwk_ref.model.errors import InputError
 from proofs_check.audit.check import Check
 from proofs_check.audit.draws import Distribution, Draws, Probabilities
 from proofs_check.audit.ledger import Budget, Horizon, Null, Stopping, Totals

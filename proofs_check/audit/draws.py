@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from bwk_ref.errors import InputError
 from bwk_ref.model import Array, Indices
+from bwk_ref.model.errors import InputError
 from proofs_check.audit.check import ALPHA, Check
 from proofs_check.audit.log import Log, Rounds, arm_key
 from proofs_check.claim import Inequality

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from bwk_ref.errors import InputError
 from bwk_ref.model import Array
+from bwk_ref.model.errors import InputError
 from proofs_check.audit.check import Check
 from proofs_check.audit.digits import could_be_single, single_step
 from proofs_check.audit.log import ALONE_LEFT, EPSILON, LEFT, Log, Rounds, arm_key

@@ -15,8 +15,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from bwk_ref.errors import InputError
 from bwk_ref.model import Array, Indices, Stop
+from bwk_ref.model.errors import InputError
 from proofs_check.audit.digits import Digits, single_step
 from proofs_check.tables import Block, Columns, Outcomes, Source, names, ordering
 

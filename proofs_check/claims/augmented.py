@@ -10,8 +10,8 @@ import numpy as np
 from hypothesis import strategies as st
 
 import bwk_ref as bwk
-from bwk_ref.algorithms import skipping
-from bwk_ref.algorithms.skipping import Variant
+from bwk_ref.algorithms.shared import skipping
+from bwk_ref.algorithms.shared.skipping import Variant
 from proofs_check import augmented, certificate, generators, stats
 from proofs_check.augmented import DELTA, LEARNERS, VARIANTS, configure, deviation
 from proofs_check.claim import Claim, Inequality, halve, round_off

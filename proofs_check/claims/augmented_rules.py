@@ -12,8 +12,8 @@ import numpy as np
 from hypothesis import strategies as st
 
 import bwk_ref as bwk
-from bwk_ref.algorithms import skipping
-from bwk_ref.algorithms.skipping import Plan, Skip, Variant
+from bwk_ref.algorithms.shared import skipping
+from bwk_ref.algorithms.shared.skipping import Plan, Skip, Variant
 from bwk_ref.model import Array
 from proofs_check import augmented, generators, stats
 from proofs_check.claim import Claim, Inequality, halve, round_off
@@ -97,15 +97,8 @@ def _alone(variant: Variant, instance: bwk.Adversarial, tap: PolicyTap) -> Array
 
 def _uncharged(variant: Variant, *args: Any, **options: Any) -> Any:
     """The prediction's account is charged as if the budget were twice as large."""
-
-    def roomier(account: Any) -> Any:
-        account.limit *= 2
-        return account
-
-    return altered(
-        augmented.configure(variant, *args, **options),
-        **{"virtual" if variant == "virtual" else "share_A": roomier},
-    )
+    config = augmented.configure(variant, *args, **options)
+    return altered(config, account_A__limit=lambda limit: 2 * np.array(limit))
 
 
 def _largest_safe(share: float, B: float, d: int, delta: float) -> float:

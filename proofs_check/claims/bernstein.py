@@ -63,7 +63,7 @@ CLAIMS = [
         "reward, at the updated pace of B less the reserve. The control never restarts.",
         rule,
         bwk.BernsteinUCB,
-        runs.varied(bwk.BernsteinUCB, altered, estimates=lambda e: replace(e, paid=True)),
+        runs.varied(bwk.BernsteinUCB, altered, paid=lambda _: True),
         "derived",
         [{}, {"explore": 0.25, "vanish": 1}],
     ),

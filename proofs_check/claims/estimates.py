@@ -15,14 +15,14 @@ def average_in_range(
     counted: Callable[..., float], rng: np.random.Generator, budget: list[int]
 ) -> Inequality:
     instance = bwk.Adversarial(np.ones((100, 1)), np.ones((100, 1, 2)), budget)
-    estimates, cost = bwk.UCBBwK()(instance.problem, rng).estimates, instance.costs[0, 0]
-    estimates.record(0, 1.0, cost)
-    overshoots = cost[1] > estimates.max_cost[1]
-    return Inequality(counted(estimates, cost), 1, "the average", vacuous=not overshoots)
+    policy, cost = bwk.UCBBwK()(instance.problem, rng), instance.costs[0, 0]
+    policy.observe(0, 1.0, cost)
+    overshoots = cost[1] > policy.max_cost[1]
+    return Inequality(counted(policy, cost), 1, "the average", vacuous=not overshoots)
 
 
-def _recorded(estimates: Any, cost: Any) -> float:
-    return float(estimates.totals[0, 2])
+def _recorded(policy: Any, cost: Any) -> float:
+    return float(policy.costs[0, 1])
 
 
 CLAIMS = [
@@ -32,7 +32,7 @@ CLAIMS = [
         "confidence radius is defined. The control takes the plain quotient.",
         average_in_range,
         subject=_recorded,
-        control=lambda estimates, cost: cost[1] / estimates.max_cost[1],
+        control=lambda policy, cost: cost[1] / policy.max_cost[1],
         evidence="exact",
         cases=[{"budget": budget} for budget in ([3, 29], [5, 13], [5, 49])],
     )

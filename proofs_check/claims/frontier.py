@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 import bwk_ref as bwk
-from bwk_ref.algorithms import skipping
-from bwk_ref.algorithms.skipping import Plan, published_mu, safe_mean
+from bwk_ref.algorithms.shared import skipping
+from bwk_ref.algorithms.shared.skipping import Plan, published_mu, safe_mean
 from proofs_check import augmented, exact
 from proofs_check.augmented import consistency, deviation, robustness
 from proofs_check.claim import Claim, Inequality, round_off

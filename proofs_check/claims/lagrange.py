@@ -10,7 +10,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 import bwk_ref as bwk
-from bwk_ref import contract
+from bwk_ref.model import contract
 from proofs_check import certificate, exact, generators
 from proofs_check.claim import Claim, Inequality, halve, round_off
 from proofs_check.claims.family_runs import CLIFF
@@ -41,10 +41,10 @@ def enumerated(
         """E[ALG, Reg_P, Reg_D, M] over every continuation of this path of (scenario, arm, y)."""
         spent = sum((raw[s, i] for s, i, _ in path), np.zeros(problem.n_resources))
         if len(path) < T and exact.may_play(spent, instance.budget, stop):
-            p, y, total = policy.act().copy(), policy.dual.act().copy(), np.zeros(4)
+            p, y, total = policy.act().copy(), policy.dual_learner.act().copy(), np.zeros(4)
             for s, i in np.ndindex(rewards.shape):
                 branch = copy.deepcopy(policy)
-                contract.with_feedback(branch).observe_all(i, rewards[s], costs[s])
+                contract.start(lambda *_, b=branch: b, problem, rng).observe(i, rewards[s], costs[s])
                 total += p[i] / len(rewards) * expect(branch, [*path, (s, i, y)])
             return total
         if not path:
@@ -73,7 +73,7 @@ def every_run(
     for tap, n in ((run.primal, problem.n_arms), (run.dual, problem.n_resources + 1)):
         yield Inequality.true(tap.game == bwk.Game(n, problem.horizon, problem.rho), "the learners' games")
     yield from certificate.bookkeeping(run)
-    if isinstance(instance, bwk.Stochastic):
+    if instance.kind == "stochastic":
         yield from certificate.stochastic(run, bwk.lp_bound(instance), DELTA)
     else:
         yield from certificate.adversarial(run)
@@ -156,7 +156,7 @@ SLACK = {
 }
 JUNK_FIRST = {"rewards": [[0.25, 0], [0, 1]], "costs": [[[1], [0]], [[0], [1]]], "rho": [0.5]}
 STEEP_JUNK = {**JUNK_FIRST, "rewards": [[0.125, 0], [0, 1]]}
-UNPRICED = bwk.LagrangeBwK(dual=altered(bwk.Hedge(), total=lambda total: np.append(total[:-1], 1e9)))
+UNPRICED = bwk.LagrangeBwK(dual=altered(bwk.Hedge(), G=lambda G: np.append(G[:-1], 1e9)))
 """All of the dual's weight stays on time."""
 
 

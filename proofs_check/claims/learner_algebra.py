@@ -33,23 +33,28 @@ def tuned_rates(factor: float, rng: np.random.Generator) -> Iterator[Inequality]
     def hedge(eta: Any) -> Any:
         return a / eta + eta * T / 8
 
-    yield from _tuned(hedge, factor * bwk.Hedge().eta(n, T, sp), bwk.Hedge().bound(n, T, delta, sp), "Hedge")
+    yield from _tuned(
+        hedge, factor * bwk.Hedge().learning_rate(n, T, sp), bwk.Hedge().bound(n, T, delta, sp), "Hedge"
+    )
     yield identity(
         with_fields(bwk.Hedge(), rate=rate).bound(n, T, delta, sp), hedge(rate), "Hedge at any rate"
     )
     exp3 = bwk.Exp3()
     yield from _tuned(
-        lambda eta: a / eta + eta * T * n / 2, exp3.eta(n, T, sp), exp3.bound(n, T, delta, sp), "Exp3"
+        lambda eta: a / eta + eta * T * n / 2,
+        exp3.learning_rate(n, T, sp),
+        exp3.bound(n, T, delta, sp),
+        "Exp3",
     )
 
     ix, m = bwk.Exp3IX(), n - 1  # ln(m + 1) = a
-    eta = ix.eta(m, T, sp)
+    eta = ix.learning_rate(m, T, sp)
     yield from _tuned(lambda eta: 2 * a / eta + eta * T * m, eta, 2 * eta * T * m, "Exp3-IX")
     general = (2 * a + b) / eta + eta * T * m + a + b
     yield identity(ix.bound(m, T, delta, sp).subs(m, rate), general.subs(m, rate), "Exp3-IX at any δ")
 
     d, descent = positive("d"), bwk.GradientDescent()
-    eta, bound = descent.eta(d + 1, T, sp), descent.bound(d + 1, T, delta, sp)
+    eta, bound = descent.learning_rate(d + 1, T, sp), descent.bound(d + 1, T, delta, sp)
     yield from _tuned(lambda eta: 1 / (2 * eta) + eta * d * T / 2, eta, bound, "gradient descent")
     for k, start in ((1, 0.25), (1, 0.75), (3, 0.75)):
         origin = [sp.Rational(start) / k] * k

@@ -11,10 +11,8 @@ import numpy as np
 from hypothesis import strategies as st
 
 import bwk_ref as bwk
-from bwk_ref.engine.state import state
-from bwk_ref.learners.ucb1 import UCB1Learner
 from bwk_ref.model import Array
-from bwk_ref.numerics import argmax, point_mass
+from bwk_ref.numerics import point_mass
 from proofs_check import generators, lone_learner, stats
 from proofs_check.claim import Case, Claim, Inequality, halve, round_off
 from proofs_check.faults import altered
@@ -82,14 +80,11 @@ def independent(
     yield _in_expectation(regrets, horizon, bound, max(gaps) * horizon)
 
 
-@state
-class _Greedy(UCB1Learner):
+class _Greedy(bwk.UCB1):
     """UCB1 with its confidence term dropped."""
 
     def act(self) -> Array:
-        for i in range(len(self.p)):
-            self.p[i] = self.total[i] / self.pulls[i] if self.pulls[i] else math.inf
-        point_mass(argmax(self.p), self.p)
+        point_mass(int(np.where(self.N > 0, self.G / np.maximum(self.N, 1.0), math.inf).argmax()), self.p)
         return self.p
 
 
@@ -180,7 +175,7 @@ CLAIMS = [
         "greedy.",
         independent,
         subject=bwk.UCB1(),
-        control=lambda game, rng: _Greedy(*np.zeros((3, game.n_actions))),
+        control=_Greedy(),
         source="Auer et al. 2002",
         cases=[{"means": [0.3, 0.6], "horizon": 8_000}, {"means": [0.9, 0.1, 0.4], "horizon": 4_000}],
         latex=r"\mathbb{E}[\mathrm{Reg}] \leq \sum_{\Delta_a>0} 8\ln T/\Delta_a + (1 + \pi^2/3) \Delta_a",

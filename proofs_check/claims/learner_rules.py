@@ -164,7 +164,7 @@ CLAIMS = [
         "adahedge",
         "de Rooij et al. 2014",
         {bwk.AdaHedge(): adahedge},
-        altered(bwk.AdaHedge(), gap=lambda _: 0.01),
+        altered(bwk.AdaHedge(), Delta=lambda _: 0.01),
     ),
     rule_claim(
         "gradient-descent",
@@ -191,7 +191,5 @@ CLAIMS = [
         altered(bwk.TsallisINF(), t=lambda t: t + 1),
         tolerance=2e-9,  # the learner's root search stops within 10⁻⁹ of a sum of 1
     ),
-    rule_claim(
-        "ucb1", "Auer et al. 2002", {bwk.UCB1(): ucb1}, altered(bwk.UCB1(), pulls=lambda pulls: pulls + 1)
-    ),
+    rule_claim("ucb1", "Auer et al. 2002", {bwk.UCB1(): ucb1}, altered(bwk.UCB1(), N=lambda N: N + 1)),
 ]

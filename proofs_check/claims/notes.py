@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 import bwk_ref as bwk
-from bwk_ref.algorithms import skipping
+from bwk_ref.algorithms.shared import skipping
 from proofs_check import augmented, certificate, stats
 from proofs_check.claim import Claim, Inequality
 from proofs_check.symbolic import identity, positive, sympy

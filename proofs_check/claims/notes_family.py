@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 
 import bwk_ref as bwk
-from bwk_ref.algorithms.potential import potential
 from proofs_check.claim import Claim, Inequality, round_off
-from proofs_check.claims.potential import SOURCE, constants, played, psi
+from proofs_check.claims.potential import SOURCE, constants, played, potential, psi
 from proofs_check.claims.switch import smooth_loss
 
 

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 import bwk_ref as bwk
-from bwk_ref.contract import wants_full_feedback
 from bwk_ref.learners import start_learner
 from bwk_ref.model import Array
+from bwk_ref.model.contract import wants_full_feedback
 from proofs_check.claim import Claim, Inequality, round_off
 from proofs_check.faults import misinformed
 from proofs_check.taps import LearnerTap

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from bwk_ref.algorithms.potential import Potential, ones_norm, potential, smoothing
+from bwk_ref.algorithms.shared.potential import Potential, ones_norm, smoothing
+from bwk_ref.learners import Game
 from bwk_ref.model import Array
 from proofs_check.claim import Claim, Inequality, round_off
 from proofs_check.claims.learner_rules import before, softmax
@@ -40,6 +41,11 @@ def gradient(loads: Array, p: float, epsilon: float) -> Array:
         return softmax(epsilon * loads)
     u = 1 + epsilon * loads / p
     return np.asarray((u / norm(u, p)[..., None]) ** (p - 1))
+
+
+def potential(d: int, p: float, epsilon: float) -> Any:
+    """The shipped Ψ over d resources, at no load."""
+    return Potential(p, epsilon)(Game(d, 1), np.random.default_rng(0))
 
 
 def played(dual: Potential, steps: Array) -> Array:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -101,9 +100,7 @@ class _OneEpsilon(bwk.PrimalDualBwK):
 
 
 def _slowed(factor: float) -> Any:
-    return runs.varied(
-        bwk.PrimalDualBwK, altered, weights=lambda hedge: replace(hedge, eta=factor * hedge.eta)
-    )
+    return runs.varied(bwk.PrimalDualBwK, altered, v__eta=lambda eta: factor * eta)
 
 
 STEADY = {"rewards": [[1, 0.75]], "costs": [[[1, 0], [0, 1]]], "rho": [0.5, 0.5]}

@@ -47,7 +47,7 @@ def adversarial(policy: bwk.PolicyFactory, rng: np.random.Generator, **case: Any
     )
     dual: Any = config.dual
     bound = certificate.stochastic_slack(config.primal_bound(n, lam**2 * T), dual.bound(d + 1, T), lam)
-    most = instance.rewards.max(axis=1).sum() if isinstance(instance, bwk.Adversarial) else T
+    most = instance.outcomes()[0].max(axis=1).sum() if case["sequence"] else T
     margin, mean = (
         azuma(REPLICAS, most, MEAN_DELTA) / REPLICAS,
         bwk.simulate(policy, instance, REPLICAS, rng, workers=1).mean,

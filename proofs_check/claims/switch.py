@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -108,10 +107,8 @@ def algebra(h: Callable[..., Any], rng: np.random.Generator) -> Iterator[Inequal
 
 
 def _patient(factor: float) -> Any:
-    def change(side: Any) -> Any:
-        return replace(side, allowance=factor * side.allowance)
-
-    return runs.varied(bwk.CheckAndSwitch, altered, primal=change, dual=change)
+    sides = dict.fromkeys(("primal_learner__h_1", "dual_learner__h_1"), lambda h: factor * h)
+    return runs.varied(bwk.CheckAndSwitch, altered, **sides)
 
 
 OPPOSITES = {"rewards": [[1, 0], [0.875, 0]], "costs": [[[0], [1]], [[0.125], [1]]]}

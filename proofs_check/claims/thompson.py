@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
 import bwk_ref as bwk
-from bwk_ref.simplex import simplex
+from bwk_ref.algorithms.shared.simplex import simplex
 from proofs_check import exact, generators
 from proofs_check.claim import Claim, Inequality
 from proofs_check.claims import family_runs as runs
@@ -120,7 +119,7 @@ CLAIMS = [
         "prior has seen one failure.",
         rule,
         bwk.ThompsonSampling,
-        runs.varied(bwk.ThompsonSampling, altered, estimates=lambda e: replace(e, pulls=e.pulls + 1)),
+        runs.varied(bwk.ThompsonSampling, altered, beta=lambda beta: beta + 1),
         SOURCE,
         [{}, {"pace": "updated"}, {"priced": True}],
     ),

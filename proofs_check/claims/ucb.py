@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import bisect
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -62,7 +60,7 @@ def optimism(algorithm: Any, rng: np.random.Generator, **case: Any) -> Inequalit
 
         def act(self) -> Array:
             x: Array = self.policy.act()
-            values.append(x[:-1] @ self.policy.estimates.rewards)
+            values.append(x[:-1] @ self.policy.UCB)
             return x
 
     bwk.run(Watched, instance, rng)
@@ -72,12 +70,12 @@ def optimism(algorithm: Any, rng: np.random.Generator, **case: Any) -> Inequalit
 
 
 def vanishing(algorithm: Any, rng: Any, mean: float, gamma: float, horizon: int, vanish: float) -> Inequality:
-    bounds = algorithm(vanish=vanish)(bwk.Problem(2, 1, horizon, 1.0), rng).estimates
+    policy = algorithm(vanish=vanish)(bwk.Problem(2, 1, horizon, 1.0), rng)
     alive = np.ones(1)  # the chance of each number of successes, on the paths that have never been γ too low
     for n in range(1, horizon + 1):
         alive = np.convolve(alive, [1 - mean, mean])
-        least = bisect.bisect_left(range(n + 1), mean - gamma, key=lambda k: k / n + bounds.above(k / n, n))
-        alive[:least] = 0
+        upper = np.arange(n + 1) / n + reach(np.arange(n + 1) / n, policy.divergence(n))
+        alive[upper < mean - gamma] = 0
     allowed = 3 / (vanish * horizon * gamma**2)
     return Inequality(1 - alive.sum(), allowed, "ever γ too low", vacuous=allowed >= 1)
 
@@ -127,9 +125,7 @@ class _NoEarlyStop(bwk.UCBBwK):
 
 
 def _narrowed(factor: float) -> Any:
-    return runs.varied(
-        bwk.UCBBwK, altered, estimates=lambda e: replace(e, x=factor * e.x, enough=factor * e.enough)
-    )
+    return runs.varied(bwk.UCBBwK, altered, x=lambda x: factor * x, enough=lambda pulls: factor * pulls)
 
 
 OVERPACED = runs.varied(bwk.UCBBwK, misinformed, budget=lambda budget: 2 * budget)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -59,7 +58,7 @@ def algebra(bound: Any, rng: np.random.Generator) -> Iterator[Inequality]:
 
 
 def _slowed(factor: float) -> Any:
-    return runs.varied(bwk.VectorCosts, altered, potential=lambda psi: replace(psi, rate=factor * psi.rate))
+    return runs.varied(bwk.VectorCosts, altered, potential__rate=lambda rate: factor * rate)
 
 
 CLAIMS = [

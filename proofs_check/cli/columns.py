@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from bwk_ref.errors import InputError
+from bwk_ref.model.errors import InputError
 
 if TYPE_CHECKING:
     from proofs_check.tables import Columns

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 
-from bwk_ref.errors import InputError
+from bwk_ref.model.errors import InputError
 from proofs_check import files
 from proofs_check.report import terminal
 from proofs_check.report.model import Provenance, Report

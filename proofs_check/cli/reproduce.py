@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from bwk_ref import validation
+from bwk_ref.model import validation
 from proofs_check.cli import options
 from proofs_check.report.model import Block, Heading, Report, Table, Text
 from proofs_check.reproduction import experiment, frontier, published, sweeps, table

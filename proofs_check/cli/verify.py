@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from bwk_ref.errors import InputError
+from bwk_ref.model.errors import InputError
 from proofs_check import user_code
 from proofs_check.claim import Claim
 from proofs_check.claims import registry

@@ -13,10 +13,10 @@ import joblib
 import numpy as np
 
 import bwk_ref as bwk
-from bwk_ref import contract, display, validation
-from bwk_ref.model import Array
+from bwk_ref import display
+from bwk_ref.model import Array, contract, validation
+from bwk_ref.running.runs import check_arguments
 from bwk_ref.running.workers import parallel_map
-from bwk_ref.runs import check_arguments
 from proofs_check.frozen import views
 from proofs_check.frozen.entries import own_entry
 from proofs_check.frozen.instances import SUITE, select

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 import bwk_ref as bwk
-from bwk_ref import display
+from bwk_ref.running.plots import spend_figure
 from proofs_check import recount
 from proofs_check.claim import Case, Claim, Inequality
 from proofs_check.oracle import cases, families
@@ -32,7 +32,7 @@ def _unguarded(own: cases.Own, subject: Subject, rng: np.random.Generator, case:
 
 def _illustrate(own: cases.Own, subject: Subject, rng: np.random.Generator, **case: Any) -> list[Figure]:
     trace = _unguarded(own, subject, rng, case)
-    return [display.spend_figure({"this run": trace.curve(200)}, trace.instance)]
+    return [spend_figure({"this run": trace.curve(200)}, trace.instance)]
 
 
 def _evaluate(

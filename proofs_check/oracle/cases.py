@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 import bwk_ref as bwk
+from bwk_ref.instances.adversarial import sequence_of
 from bwk_ref.model import Array
 from proofs_check.claim import Case
 
@@ -75,17 +76,18 @@ def _own(index: int, rng: np.random.Generator, own: Own) -> bwk.Instance:
         raise bwk.InputError(f"instances[{index}] raised {type(error).__name__}: {error}") from error
     if not isinstance(instance, bwk.Instance):
         raise bwk.InputError(f"instances[{index}] returned {type(instance).__name__}, not an instance")
+    if unknown := set(instance.features) - {"contexts"}:
+        raise bwk.InputError(f"instances[{index}] has {min(unknown)}, and the checks know only hard budgets")
     return instance
 
 
 def _stretched(instance: bwk.Instance, horizon: int, rng: np.random.Generator) -> bwk.Instance:
     """At the same pace. A sequence repeats each round, and independent rounds are resampled from one draw."""
-    drawn = instance.draw(rng) if isinstance(instance, bwk.Stochastic) else instance
-    assert isinstance(drawn, bwk.Adversarial)
+    drawn = sequence_of(instance, rng)
     rewards = np.minimum(drawn.rewards[:, :-1] * instance.max_reward, instance.max_reward)
     costs = np.minimum(drawn.costs[:, :-1] * instance.cost_unit, instance.max_cost)
     budget = instance.budget * horizon / instance.horizon
-    if drawn is not instance:
+    if instance.kind == "stochastic":
         return bwk.Stochastic(rewards, costs, budget, horizon, **instance.options)
     rows = np.arange(horizon) * instance.horizon // horizon
     return bwk.Adversarial(rewards[rows], costs[rows], budget, **instance.options)

@@ -9,8 +9,10 @@ from typing import Any, TypedDict, Unpack, get_args
 import numpy as np
 
 import bwk_ref as bwk
-from bwk_ref import InputError, validation
+from bwk_ref import InputError
 from bwk_ref.engine.driver import Engine
+from bwk_ref.model import validation
+from bwk_ref.model.rule import is_configuration_class
 from proofs_check.claim import Claim
 from proofs_check.oracle import augmented, budget, comparison, contract, parts, regret
 from proofs_check.oracle.cases import Own, build, own_cases, samples
@@ -101,7 +103,7 @@ def _factory(policy: Any, role: str | None, advised: bool) -> Any:
     """A learner is checked as a policy inside the lecture's algorithm."""
     if role:
         return parts.inside(parts.learner_of(policy, role), role)
-    if isinstance(policy, type) and "__call__" in vars(policy) and not hasattr(policy, "act"):
+    if is_configuration_class(policy):
         raise InputError(f"pass a configuration, {policy.__name__}(...), not the class {policy.__name__}")
     if isinstance(policy, bwk.Prices) or parts.keeps_prices(policy):
         raise InputError("this is a dual learner, not a policy: name the claim dual")

@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 
 import bwk_ref as bwk
-from bwk_ref import contract
-from bwk_ref.model import Action, Array
-from bwk_ref.numerics import spread
+from bwk_ref.model import Action, Array, contract
+from bwk_ref.numerics import as_distribution
 from proofs_check.claim import Claim, Inconclusive, Inequality
 from proofs_check.oracle import cases, families
 from proofs_check.oracle.families import arms, sequence
@@ -32,30 +31,31 @@ CASES = [
 ]
 
 
-class Lockstep:
+class Lockstep(contract.Player):
     """Plays the first policy's answer, and tells every policy the same outcome."""
 
     def __init__(
         self, factories: list[bwk.PolicyFactory], problem: bwk.Problem, rng: np.random.Generator
     ) -> None:
+        super().__init__(full=True)
         streams = [copy.deepcopy(rng), copy.deepcopy(rng), rng.spawn(1)[0]]
         self.policies = [
-            contract.with_feedback(contract.start(factory, problem, stream))
+            contract.start(factory, problem, stream)
             for factory, stream in zip(factories, streams, strict=True)
         ]
         self.p = np.zeros((len(factories), min(problem.horizon, ROUNDS), problem.n_arms))
         self.rounds = 0
 
-    def act(self) -> Action:
-        actions = [policy.act() for policy in self.policies]
+    def act(self, context: Array) -> Action:
+        actions = [policy.act(context) for policy in self.policies]
         for action, p in zip(actions, self.p, strict=True):
-            spread(action, p[self.rounds])
+            as_distribution(action, p[self.rounds])
         return actions[0]
 
-    def observe_all(self, arm: int, rewards: Array, costs: Array) -> None:
+    def observe(self, arm: int, rewards: Array, costs: Array) -> None:
         self.rounds += 1
         for policy in self.policies:
-            policy.observe_all(arm, rewards, costs)
+            policy.observe(arm, rewards, costs)
 
 
 def _evaluate(
@@ -65,7 +65,7 @@ def _evaluate(
     factories = [subject.factory(seed), reference.factory(seed), reference.factory(seed)]
     built: list[Lockstep] = []
 
-    def lockstep(problem: bwk.Problem, rng: np.random.Generator) -> Lockstep:
+    def lockstep(problem: bwk.Problem, rng: np.random.Generator) -> Any:
         built.append(Lockstep(factories, problem, rng))
         return built[0]
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bwk_ref import contract
+from bwk_ref.model import contract
 from proofs_check import recount
 from proofs_check.claim import Case, Claim, Inconclusive, Inequality
 from proofs_check.oracle import cases, families, leaks

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import bwk_ref as bwk
+from bwk_ref.instances.adversarial import sequence_of
 from bwk_ref.model import Array
 from proofs_check import recount
 from proofs_check.claim import Case, Claim, Inequality
@@ -64,10 +65,14 @@ class Guarantee:
         return guarantee
 
     def require_hypothesis(self, instance: bwk.Instance) -> None:
+        if instance.features:
+            raise bwk.InputError(
+                f"the claim is about the classical model, and {instance!r} has {instance.features[0]}"
+            )
         if not self.sequences:
-            if not isinstance(instance, bwk.Stochastic):
+            if instance.kind != "stochastic":
                 raise bwk.InputError(
-                    f"no-regret is about i.i.d. input, and {instance!r} is a sequence. The claim for "
+                    f"no-regret is about i.i.d. input, and {instance!r} is not. The claim for "
                     "sequences is competitive; bwk.Stochastic draws the same rows independently"
                 )
             instance.means()  # OPT_LP needs them
@@ -81,12 +86,11 @@ class Guarantee:
     def setting(self, case: Case, rng: np.random.Generator) -> Setting:
         instance, advice = cases.build(case, rng, self.own), case.get("prediction")
         self.require_hypothesis(instance)
-        if self.sequences and isinstance(instance, bwk.Stochastic):
-            instance = instance.draw(rng)
+        if self.sequences:
+            instance = sequence_of(instance, rng)
         (opt, mixture), arms = recount.benchmark(instance), np.eye(instance.problem.n_arms)
         if advice == "worst":
-            assert isinstance(instance, bwk.Adversarial)
-            advice = arms[instance.rewards[:, :-1].sum(axis=0).argmin()].tolist()
+            advice = arms[instance.outcomes()[0][:, :-1].sum(axis=0).argmin()].tolist()
         named = {"best": mixture, "null": arms[-1]}
         prediction = named[advice] if isinstance(advice, str) else advice and np.array(advice, float)
         return Setting(instance, opt, prediction)

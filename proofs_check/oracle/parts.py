@@ -12,6 +12,7 @@ import numpy as np
 
 import bwk_ref as bwk
 from bwk_ref.learners import LearnerFactory
+from bwk_ref.model.rule import is_configuration_class
 from proofs_check import certificate, lone_learner, recount, theorems
 from proofs_check.claim import Case, Claim, Inconclusive, Inequality
 from proofs_check.oracle import bounds, cases, families, growth
@@ -51,7 +52,7 @@ def learner_of(part: Any, role: str) -> LearnerFactory:
     """`part` as a learner factory. A class with prices() is adapted, and Hedge stands for Hedge()."""
     if role == "dual" and keeps_prices(part):
         part = bwk.Prices(part)
-    if isinstance(part, type) and hasattr(part, "guarantee") and "__call__" in vars(part):
+    if is_configuration_class(part):
         part = part()
     if isinstance(part, bwk.Prices):
         check_signature(part.learner, "a dual with prices", "d", "horizon", "rho")
@@ -136,7 +137,7 @@ def _require_hypothesis(instance: bwk.Instance) -> None:
     cases.require_separate_budgets(instance, "the certificate")
     if instance.problem.budget < 1:
         raise bwk.InputError(f"the certificate needs a budget that pays for a round, unlike {instance!r}")
-    if isinstance(instance, bwk.Stochastic):
+    if instance.kind == "stochastic":
         instance.means()  # OPT_LP needs them
 
 
@@ -148,7 +149,7 @@ def _certified(
     part: dict[str, Any] = {role: subject.policy}
     run = subject.guarded(lambda: certificate.certify(instance, seed, **part), instance, seed)
     theorem = [*certificate.bookkeeping(run), *certificate.adversarial(run)]
-    if isinstance(instance, bwk.Stochastic):
+    if instance.kind == "stochastic":
         theorem += certificate.stochastic(run, bwk.lp_bound(instance))
     if broken := [step.label for step in theorem if not step.holds and not step.delta]:
         raise Inconclusive(f"LagrangeBwK missed a step that holds for any learner, so not yours: {broken[0]}")

@@ -15,8 +15,9 @@ import numpy as np
 import bwk_ref as bwk
 from bwk_ref.engine.driver import Engine
 from bwk_ref.model import Array
-from bwk_ref.runs import play
-from bwk_ref.seeds import Seed, seeded_globals
+from bwk_ref.model.rule import require_support
+from bwk_ref.model.seeds import Seed, seeded_globals
+from bwk_ref.running.runs import play
 from proofs_check.claim import Case, Inequality
 from proofs_check.oracle import watchdog
 from proofs_check.report.model import Figure
@@ -55,6 +56,7 @@ class Subject:
             if self.advised:
                 advice = [_any_mixture(problem.n_arms, seed) if prediction is None else prediction.copy()]
             try:
+                require_support(self.policy, problem)
                 return self.policy(problem, rng, *advice)
             except bwk.InputError as error:
                 raise Declined(str(error)) from error

@@ -16,8 +16,9 @@ from concurrent.futures import Future
 from types import FrameType
 from typing import TypeVar
 
-from bwk_ref import PolicyError, contract
+from bwk_ref import PolicyError
 from bwk_ref.learners import protocol
+from bwk_ref.model import contract
 
 _T = TypeVar("_T")
 POLL_SECONDS = 0.1

@@ -7,7 +7,7 @@ import os
 import re
 from pathlib import Path
 
-from bwk_ref.errors import InputError
+from bwk_ref.model.errors import InputError
 from proofs_check import files
 from proofs_check.report import page, plots, tables
 from proofs_check.report.model import Figure, Report, Table

@@ -11,37 +11,37 @@ from numpy.typing import ArrayLike
 
 import bwk_ref as bwk
 from bwk_ref import display
-from bwk_ref.algorithms.skipping import consistency, robustness
-from bwk_ref.contract import wants_full_feedback
+from bwk_ref.algorithms.shared.skipping import consistency, robustness
 from bwk_ref.display import Figure, Series
-from bwk_ref.engine.state import state
-from bwk_ref.learners import LearnerFactory, start_learner
-from bwk_ref.learners.protocol import FullLearner
+from bwk_ref.instances.adversarial import sequence_of
+from bwk_ref.learners import LearnerFactory
+from bwk_ref.learners.protocol import start_full
 from bwk_ref.model import Array
-from bwk_ref.results import checkpoints
-from bwk_ref.runs import check_arguments, play
-from bwk_ref.seeds import RngLike, Seed
+from bwk_ref.model.rule import Rule
+from bwk_ref.model.seeds import RngLike, Seed
+from bwk_ref.running.plots import reward_figure, spend_figure
+from bwk_ref.running.results import checkpoints
+from bwk_ref.running.runs import check_arguments, play
 
 POINTS = 200
 
 
-@state
-class _Windows:
+@dataclasses.dataclass(frozen=True)
+class _Windows(Rule):
     """Sums a dual's weights over windows of `width` rounds, so that memory does not grow with T."""
 
-    dual: FullLearner
-    sums: Array
-    width: int
-    rounds: int = 0
+    dual: LearnerFactory
+
+    def begin(self, game: bwk.Game, rng: np.random.Generator) -> None:
+        self.part, self.rho, self.rounds = start_full(self.dual, "dual", game, rng), game.rho, 0
+        self.sums, self.width = np.zeros((POINTS, game.n_actions)), -(-game.horizon // POINTS)
 
     def act(self) -> Array:
-        return self.dual.act()
+        return self.part.act()
 
     def observe_all(self, gains: Array) -> None:
-        self.dual.observe_all(gains)
-        y, row = self.dual.act(), self.sums[min(self.rounds // self.width, len(self.sums) - 1)]
-        for j in range(len(y)):
-            row[j] += y[j]
+        self.part.observe_all(gains)
+        self.sums[min(self.rounds // self.width, POINTS - 1)] += self.part.act()
         self.rounds += 1
 
 
@@ -49,14 +49,9 @@ class _Windows:
 class _PriceTap:
     dual: LearnerFactory
     windows: _Windows | None = None
-    rho: float = 1.0
 
     def __call__(self, game: bwk.Game, rng: np.random.Generator) -> Any:
-        dual = start_learner(self.dual, game, rng)
-        if not wants_full_feedback(dual):
-            return dual  # the algorithm will refuse it
-        self.windows = _Windows(dual, np.zeros((POINTS, game.n_actions)), -(-game.horizon // POINTS))
-        self.rho = game.rho
+        self.windows = _Windows(self.dual)(game, rng)
         return self.windows
 
     def figures(self, best: bwk.Optimum) -> list[Figure]:
@@ -65,8 +60,8 @@ class _PriceTap:
             return []
         ends = np.append(np.arange(windows.width, windows.rounds, windows.width), windows.rounds)
         weights = windows.sums[: len(ends), :-1] / np.diff(ends, prepend=0)[:, None]
-        prices = weights / self.rho * instance.max_reward / instance.cost_unit
-        shown = display.largest(weights.mean(axis=0))
+        prices = weights / windows.rho * instance.max_reward / instance.cost_unit
+        shown = display.shown(weights.mean(axis=0))
         lines = [Series(instance.resource_names[j], ends, prices[:, j]) for j in shown]
         for j in shown[np.argsort(-best.prices[shown] * instance.cost_unit[shown])[:3]]:
             label = f"{instance.resource_names[j]}, in the benchmark"
@@ -100,16 +95,15 @@ def run_figures(
     try:
         best = bwk.benchmark(instance)
     except bwk.InputError:
-        assert isinstance(instance, bwk.Sampled)
-        best = bwk.best_fixed(instance.draw(seed))
-    figures = [display.reward_figure(curves, best, bound), display.spend_figure(curves, instance)]
+        best = bwk.best_fixed(sequence_of(instance, seed))
+    figures = [reward_figure(curves, best, bound), spend_figure(curves, instance)]
     return figures + (tap.figures(best) if tap else [])
 
 
 def comparison_figures(simulations: Mapping[str, bwk.Simulation], best: bwk.Optimum) -> list[Figure]:
     """The mean regret and spend of several policies on the instance of `best`."""
     curves = {name: simulation.curve for name, simulation in simulations.items()}
-    return [display.reward_figure(curves, best), display.spend_figure(curves, best.instance)]
+    return [reward_figure(curves, best), spend_figure(curves, best.instance)]
 
 
 def frontier_figure(

@@ -8,7 +8,7 @@ from dataclasses import asdict, replace
 
 import numpy as np
 
-from bwk_ref.errors import PolicyError
+from bwk_ref.model.errors import PolicyError
 from proofs_check.claim import Claim
 from proofs_check.report.model import Block, Cell, Formula, Number, Provenance, Report, Table, Text
 from proofs_check.verdict import Result, Verdict

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 import bwk_ref as bwk
-from bwk_ref.algorithms.skipping import Skip
+from bwk_ref.algorithms.shared.skipping import Skip
 from bwk_ref.model import Array
 from bwk_ref.running.workers import parallel_map
 from proofs_check.report.intervals import Mean

@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from typing import Literal, NamedTuple, TypeAlias
 
-from bwk_ref.algorithms.skipping import published_mu
+from bwk_ref.algorithms.shared.skipping import published_mu
 
 Feedback: TypeAlias = Literal["full", "bandit"]
 

@@ -13,65 +13,22 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 import bwk_ref as bwk
-from bwk_ref.algorithms.skipping import Plan
-from bwk_ref.engine.state import state
-from bwk_ref.learners.exp3 import Exp3Learner
-from bwk_ref.model import Array
+from bwk_ref.algorithms.shared.skipping import Plan
+from bwk_ref.model import Array, Matrix
 from bwk_ref.numerics import softmax
+from proofs_check.faults import altered
 from proofs_check.reproduction.published import RHO, Feedback
 
 FIRST_PRICE = 1 / (2 * RHO)
 
 
-@state
-class _PrimalDual:
-    eta: float
-    rho: float
-    price: float
-    their_price: bool
-    their_primal: bool
-    total: Array
-    p: Array
-
-    def act(self) -> Array:
-        softmax(self.total, self.eta, self.p)
-        return self.p
-
-    def charge(self, cost: float) -> None:
-        step = self.eta * (cost - self.rho) * (self.price if self.their_price else 1.0)
-        self.price = min(max(self.price + step, 0.0), 1 / self.rho)
-
-
-@state
-class _Full(_PrimalDual):
-    def observe_all(self, arm: int, rewards: Array, costs: Array) -> None:
-        expected = 0.0
-        for i in range(len(rewards)):
-            self.total[i] += (rewards[i] - self.price * costs[i, 0]) * (
-                self.p[i] if self.their_primal else 1.0
-            )
-            expected += self.p[i] * costs[i, 0]
-        self.charge(expected)
-
-
-@state
-class _Bandit(_PrimalDual):
-    def observe(self, arm: int, reward: float, cost: Array) -> None:
-        payoff = reward - self.price * cost[0]
-        if self.their_primal:
-            exponent = self.eta * payoff / self.p[arm]  # a weight grows by e^x, but by x once x > 50
-            self.total[arm] += (math.log(exponent) if exponent > 50 else exponent) / self.eta
-        else:
-            self.total[arm] -= (2 - self.rho * self.price - payoff) / self.p[arm]
-        self.charge(cost[0])
-
-
 @dataclass(frozen=True)
-class RepositoryRules:
+class RepositoryRules(bwk.Algorithm):
     """Each switch keeps one of the repository's rules, or with False takes the textbook's."""
 
     feedback: Feedback
@@ -79,10 +36,31 @@ class RepositoryRules:
     primal: bool = True
     pace: bool = True
 
-    def __call__(self, problem: bwk.Problem, rng: np.random.Generator) -> _Full | _Bandit:
-        rho, n = RHO if self.pace else problem.rho, problem.n_arms
-        kind, eta = _Full if self.feedback == "full" else _Bandit, 1 / math.sqrt(problem.horizon)
-        return kind(eta, rho, FIRST_PRICE, self.price, self.primal, np.zeros(n), np.zeros(n))
+    def begin(self, problem: bwk.Problem, rng: np.random.Generator) -> None:
+        self.full, self.rho = self.feedback == "full", RHO if self.pace else problem.rho
+        self.eta, self.lam = 1 / math.sqrt(problem.horizon), FIRST_PRICE
+        self.G, self.p = np.zeros((2, problem.n_arms))
+
+    def act(self) -> Array:
+        softmax(self.G, self.eta, out=self.p)
+        return self.p
+
+    def charge(self, cost: float) -> None:
+        step = self.eta * (cost - self.rho) * (self.lam if self.price else 1.0)
+        self.lam = min(max(self.lam + step, 0.0), 1 / self.rho)
+
+    def observe_all(self, arm: int, rewards: Array, costs: Matrix) -> None:
+        self.G += (rewards - self.lam * costs[:, 0]) * np.where(self.primal, self.p, 1.0)
+        self.charge(float(self.p @ costs[:, 0]))
+
+    def observe(self, arm: int, reward: float, cost: Array) -> None:
+        payoff = reward - self.lam * cost[0]
+        if self.primal:
+            exponent = self.eta * payoff / self.p[arm]  # a weight grows by e^x, but by x once x > 50
+            self.G[arm] += (math.log(exponent) if exponent > 50 else exponent) / self.eta
+        else:
+            self.G[arm] -= (2 - self.rho * self.lam - payoff) / self.p[arm]
+        self.charge(cost[0])
 
 
 class PredictionOnly(bwk.AugmentedBandit):
@@ -99,12 +77,9 @@ class AuthorsSettings:
     feedback: Feedback
     first_price: float = FIRST_PRICE
 
-    def __call__(self, problem: bwk.Problem, rng: np.random.Generator) -> bwk.Policy:
-        step, n = 1 / math.sqrt(problem.horizon), problem.n_arms
+    def __call__(self, problem: bwk.Problem, rng: np.random.Generator) -> Any:
+        step = 1 / math.sqrt(problem.horizon)
         rate = (1 + 1 / problem.rho) * step  # the learners' gains are the Lagrangian over its range, 1 + λ
-
-        def exp3(game: bwk.Game, rng: np.random.Generator) -> Exp3Learner:
-            return Exp3Learner(rate, 0.0, np.zeros(n), np.zeros(n))
-
+        exp3 = altered(bwk.Exp3(), eta=lambda _: rate)
         dual = bwk.GradientDescent(rate=problem.rho * step, start=problem.rho * self.first_price)
         return bwk.LagrangeBwK(bwk.Hedge(rate) if self.feedback == "full" else exp3, dual)(problem, rng)

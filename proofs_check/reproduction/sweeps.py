@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 import bwk_ref as bwk
-from bwk_ref.algorithms import skipping
+from bwk_ref.algorithms.shared import skipping
 from proofs_check.report.intervals import Mean
 from proofs_check.report.model import Block, Cell, Figure, Heading, Number, Series, Table, Text
 from proofs_check.reproduction.experiment import Measurements, Setting

@@ -11,9 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.lib import format as npy
 
-from bwk_ref import validation
-from bwk_ref.errors import InputError
-from bwk_ref.model import Array
+from bwk_ref.model import Array, validation
+from bwk_ref.model.errors import InputError
 from proofs_check.tables import names
 from proofs_check.tables.outcomes import Outcomes
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
-from bwk_ref.errors import InputError
 from bwk_ref.model import Array, Indices
+from bwk_ref.model.errors import InputError
 from proofs_check.tables.formats import Grid
 from proofs_check.tables.names import shown
 

@@ -7,7 +7,7 @@ import reprlib
 import unicodedata
 from collections.abc import Iterable, Sequence
 
-from bwk_ref.errors import InputError
+from bwk_ref.model.errors import InputError
 
 _SHORT = reprlib.Repr()
 _SHORT.maxstring, _SHORT.maxlist = 60, 12

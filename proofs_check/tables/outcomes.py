@@ -10,8 +10,8 @@ import numpy as np
 import polars as pl
 
 from bwk_ref import Adversarial, InputError, Instance, Stochastic
-from bwk_ref.instances.base import Options
 from bwk_ref.model import Array, Stop
+from bwk_ref.model.units import Options
 from proofs_check.tables import names
 
 

@@ -11,9 +11,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 import polars as pl
 
-from bwk_ref import validation
-from bwk_ref.errors import InputError
-from bwk_ref.model import Array, Indices
+from bwk_ref.model import Array, Indices, validation
+from bwk_ref.model.errors import InputError
 from proofs_check.tables import arrays, names, ordering
 from proofs_check.tables.outcomes import Outcomes
 from proofs_check.tables.source import SUMMARY, Source, open_source

@@ -11,8 +11,8 @@ import numpy as np
 
 import bwk_ref as bwk
 from bwk_ref.catalog import Entry
-from bwk_ref.contract import wants_full_feedback
 from bwk_ref.model import Array
+from bwk_ref.model.contract import wants_full_feedback
 from proofs_check.report.intervals import Mean
 from proofs_check.report.model import Block, Cell, Number, Provenance, Report, Table, Text
 from proofs_check.tables.outcomes import Outcomes

@@ -17,7 +17,7 @@ import numpy as np
 import polars as pl
 from xopen import xopen
 
-from bwk_ref.errors import InputError
+from bwk_ref.model.errors import InputError
 from proofs_check.tables import formats, names
 from proofs_check.tables.cells import Block, Notation
 

@@ -88,7 +88,7 @@ def scaled(n, d, T, rho):
         eta = 8 / np.sqrt(squares)
         while abs((p := (eta / 2 * (total.max() - total) + x) ** -2).sum() - 1) > 1e-9:
             x = max(x + p.sum() * (np.sqrt(p.sum()) - 1) / (p**1.5).sum(), 1)
-        arm, rewards, costs = yield p / p.sum()
+        arm, rewards, costs = yield (p := p / p.sum())
         baseline = p < eta**2
         total += baseline
         total[arm] += (rewards[arm] - prices @ costs[arm] - baseline[arm]) / p[arm]
@@ -131,10 +131,12 @@ def paced(n, d, T, B, rng, estimate, updated):
     """Calls SciPy's linprog in every round."""
     totals, pulls, left = np.zeros((n - 1, d + 1)), np.zeros((n - 1, 1)), np.full(d, B)
     squares, restart = totals.copy(), estimate == "bernstein"
+    draws, coins = rng.spawn(2)
     left -= restart  # the strict rule's reserve
     for t in range(T + 1):
         if estimate == "posterior":
-            high = low = rng.beta(1 + totals, 1 + pulls - totals)
+            successes = np.roll(totals, -1, axis=1)  # the reward is drawn last
+            high = low = np.roll(draws.beta(1 + successes, 1 + pulls - successes), 1, axis=1)
         else:
             N = np.maximum(pulls, 1e-9)
             x = np.log(4 * (n - 1) * (d + 1) * T / 0.05)
@@ -155,7 +157,7 @@ def paced(n, d, T, B, rng, estimate, updated):
         arm, rewards, costs = yield p / p.sum()
         if arm < n - 1:
             outcome = np.append(rewards[arm], costs[arm])
-            totals[arm] += rng.random(d + 1) < outcome if estimate == "posterior" else outcome
+            totals[arm] += coins.random(d + 1) < outcome if estimate == "posterior" else outcome
             squares[arm] += outcome**2
             pulls[arm] += 1
             left -= costs[arm]
@@ -184,7 +186,7 @@ def augmented(xi, problem, rng, variant):
     while True:
         live_A = (spent_A <= (B if variant == "virtual" else B_A) - 1).all()
         live_W = (shadow <= own - 1).all() and (variant != "split" or (spent_W <= B_W - 1).all())
-        proposal, u = rng.choice(n, p=p), rng.random()
+        proposal, u = rng.choice(n, p=p) if (shadow <= own - 1).all() else 0, rng.random()
         A, W = u < p_A and live_A, p_A <= u < p_A + p_W and live_W
         arm, rewards, costs = yield rng.choice(n, p=xi) if A else proposal if W else n - 1
         spent_A += xi @ costs if variant == "virtual" else A * costs[arm]
@@ -198,7 +200,9 @@ def policy(name, problem, advice, rng):
     n, d, T, B, rho = problem.n_arms, problem.n_resources, problem.horizon, problem.budget, problem.rho
     xi, y, h = advice.mixture, np.append(rho * advice.prices, 0), 3 * np.sqrt(2 * np.log(8 * T**2))
     y[-1] = max(1 - y.sum(), 0)
-    guess, rate = np.sqrt(T) * np.sqrt(T) ** rng.random(), min(2 * np.log(d) / B, 1)
+    rate, guess = min(2 * np.log(d) / B, 1), 0
+    if name.endswith("guess"):
+        guess = T ** ((1 + rng.random()) / 2) if name == "random-guess" else 2 ** rng.integers(T.bit_length())
     return {
         "recommended-stochastic": paced(n, d, T, B, rng, "bernstein", True),
         "recommended-adversarial": scaled(n, d, T, rho),

@@ -77,7 +77,6 @@ def main():
     parser.add_argument("--all-checks", action="store_true", help="not only the check known to catch a fault")
     parser.add_argument("--select", nargs="+", default=(), metavar="ID", help="only these checks")
     args = parser.parse_args()
-    bwk.runs.PREFIX = 100  # comparing the two engines on 2,000 rounds of every run would double the cost
     group, wrong = {"faulty": FAULTY, "right": RIGHT, "built-in": BUILT_IN}[args.group], False
     for name in args.names or group:
         specimen, began = group[name], time.process_time()

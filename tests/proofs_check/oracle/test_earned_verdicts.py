@@ -7,7 +7,7 @@ import pytest
 from zoo import learners, right
 
 import bwk_ref as bwk
-from bwk_ref.algorithms import skipping
+from bwk_ref.algorithms.shared import skipping
 from proofs_check import Claim, Inequality, check, recount, symbolic, theorems, verify
 from proofs_check.claim import Inconclusive
 from proofs_check.oracle import growth

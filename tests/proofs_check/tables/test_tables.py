@@ -306,7 +306,7 @@ def test_resampled_rounds_need_no_order(load):
         (read, "MAX_BYTES", "bytes, and the limit"),
         (read, "MAX_ROWS", "more rows"),
         (arrays, "MAX_CELLS", "more rewards and costs"),
-        (bwk.validation, "MAX_ARMS", "more arms"),
+        (bwk.model.validation, "MAX_ARMS", "more arms"),
         (source, "MAX_COLUMNS", "columns, and the limit"),
     ],
 )

@@ -1,17 +1,21 @@
-"""What a policy is told, and what it must offer. docs/model.md fixes the notation."""
+"""The problem, and the contracts between policies, instances and the loop. Here: what a policy is told."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, Protocol, TypeAlias
+from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[np.float64]
+Matrix: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.int64]
+Real: TypeAlias = Any
+"""A number, or an array that is treated entry by entry."""
+
 Action: TypeAlias = int | Array
 """An arm, or a distribution over the arms."""
 Stop: TypeAlias = Literal["strict", "overdraw"]
@@ -31,6 +35,7 @@ class Problem:
         norm: the budget is ‖spend‖_p ≤ B for this p. Infinity bounds each resource separately.
         max_cost: the most that one round can cost of each resource. It is below 1 for a resource whose
             larger budget was scaled down to B.
+        features: what the instance adds to the classical model, by name.
     """
 
     n_arms: int
@@ -40,6 +45,7 @@ class Problem:
     stop: Stop = "strict"
     norm: float = math.inf
     max_cost: tuple[float, ...] | float = 1.0
+    features: tuple[str, ...] = ()
 
     @property
     def null_arm(self) -> int:
@@ -63,7 +69,7 @@ class FullPolicy(Protocol):
     """Sees the outcome of every arm: shapes (n,) and (n, d)."""
 
     def act(self) -> Action: ...
-    def observe_all(self, arm: int, rewards: Array, costs: Array) -> None: ...
+    def observe_all(self, arm: int, rewards: Array, costs: Matrix) -> None: ...
 
 
 Policy: TypeAlias = BanditPolicy | FullPolicy

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from bwk_ref.errors import InputError
 from bwk_ref.model import Array
+from bwk_ref.model.errors import InputError
 
 
 def of(values: Any) -> list[Any]:

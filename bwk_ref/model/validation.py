@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bwk_ref import labels
-from bwk_ref.contract import is_distribution
-from bwk_ref.errors import InputError
-from bwk_ref.model import Array
+from bwk_ref.model import Array, labels
+from bwk_ref.model.contract import is_distribution
+from bwk_ref.model.errors import InputError
 
 MAX_ARMS = 100_000
 MAX_RESOURCES = 1_000
@@ -93,6 +92,18 @@ def distribution(
         raise InputError(f"{name} is not a distribution: {cause}")
     p = np.maximum(p, 0.0)
     return p / float(p.sum())
+
+
+def frozen_mixture(mixture: ArrayLike, name: str) -> tuple[float, ...]:
+    """A distribution that can be a field of a frozen configuration."""
+    return tuple(distribution(mixture, name).tolist())
+
+
+def over_arms(mixture: ArrayLike, name: str, n: int) -> Array:
+    """`mixture` as an array, if it has an entry for each of n arms."""
+    if len(p := np.array(mixture, dtype=np.float64)) != n:
+        raise InputError(f"{name} has {len(p)} entries for {n} arms; the last is the null arm")
+    return p
 
 
 def table(rewards: ArrayLike, costs: ArrayLike, order: labels.Order | None = None) -> tuple[Array, Array]:

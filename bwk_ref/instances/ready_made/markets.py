@@ -8,12 +8,11 @@ from typing import Literal, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bwk_ref import validation
-from bwk_ref.errors import InputError
-from bwk_ref.instances.base import Options
-from bwk_ref.instances.examples import dynamic_pricing
+from bwk_ref.instances.ready_made.examples import dynamic_pricing
 from bwk_ref.instances.stochastic import Stochastic
-from bwk_ref.model import Array
+from bwk_ref.model import Array, validation
+from bwk_ref.model.errors import InputError
+from bwk_ref.model.units import Options
 
 
 def _amounts(values: ArrayLike, name: str, most: float = math.inf) -> Array:

@@ -6,29 +6,21 @@ import functools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bwk_ref import display, validation
-from bwk_ref.errors import InputError
-from bwk_ref.instances import Adversarial, Instance, Stochastic
-from bwk_ref.model import Array, Indices
-from bwk_ref.seeds import Seed
+from bwk_ref import display
+from bwk_ref.instances.adversarial import Adversarial, sequence_of
+from bwk_ref.model import Array, Indices, validation
+from bwk_ref.model.errors import InputError
+from bwk_ref.model.instance import Instance, Optimum
+from bwk_ref.model.seeds import Seed
+from bwk_ref.running.plots import Curve, reward_figure, spend_figure
 
 if TYPE_CHECKING:
     import matplotlib.figure
-
-    from bwk_ref.benchmarks import Optimum
-
-
-class Curve(NamedTuple):
-    """The totals after each of `rounds`: shapes (points,), (points,) and (points, d)."""
-
-    rounds: Indices
-    reward: Array
-    spent: Array
 
 
 def checkpoints(points: int | Sequence[int], horizon: int) -> Indices:
@@ -54,7 +46,7 @@ def _spending(instance: Instance, spent: Array) -> str:
 
 def _plot(name: str, curve: Curve, instance: Instance, best: Optimum | None) -> matplotlib.figure.Figure:
     curves = {name: curve}
-    return display.show(display.reward_figure(curves, best), display.spend_figure(curves, instance))
+    return display.show(reward_figure(curves, best), spend_figure(curves, instance))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -83,15 +75,12 @@ class Trace(display.Summarised):
 
     def sequence(self) -> Adversarial:
         """The outcomes that this run met, of every arm in all T rounds."""
-        if isinstance(self.instance, Stochastic):
-            return self.instance.draw(self.seed)
-        assert isinstance(self.instance, Adversarial)
-        return self.instance
+        return sequence_of(self.instance, self.seed)
 
     def played(self) -> Iterator[tuple[Array, Array]]:
         """The rewards and costs of the arms played up to τ, a chunk at a time, in the model's units."""
         start = 0
-        for rewards, costs, rows in self.instance.chunks(self.seed.stream("outcomes")):
+        for rewards, costs, rows, *_ in self.instance.chunks(self.seed.stream("outcomes")):
             if start >= self.rounds:
                 return
             rows = rows[: self.rounds - start]

@@ -1,24 +1,18 @@
-"""What every instance has: budgets in the user's units, and their reduction to the model's."""
+"""Budgets and outcomes in the user's units, and their reduction to the model's."""
 
 from __future__ import annotations
 
 import math
-from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple, TypedDict
+from collections.abc import Sequence
+from typing import TypedDict
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bwk_ref import validation
-from bwk_ref.account import ROUND_OFF
-from bwk_ref.errors import InputError
-from bwk_ref.labels import Order
-from bwk_ref.model import Array, Indices, Problem, Stop
-
-CHUNK_CELLS = 2**17
-CHUNK_ROUNDS = 2**14
-"""Outcomes are drawn this many at a time at most. A change here changes what a seed gives."""
+from bwk_ref.model import Array, Problem, Stop, validation
+from bwk_ref.model.constraints import ROUND_OFF
+from bwk_ref.model.errors import InputError
+from bwk_ref.model.labels import Order
 
 
 class Options(TypedDict, total=False):
@@ -46,21 +40,16 @@ def order_of(options: Options) -> Order:
     return Order(options.get("arm_names"), options.get("resource_names"), rename=True)
 
 
-class Chunk(NamedTuple):
-    """Consecutive rounds. The t-th has the outcomes rewards[rows[t]] and costs[rows[t]], in model units."""
-
-    rewards: Array
-    costs: Array
-    rows: Indices
-
-
-class Instance(ABC):
+class Units:
     """Attributes:
     problem: what a policy is told, in the model's units.
     budget, max_reward, max_cost: as given, in the user's units.
     cost_unit: the user's units of each resource in one model unit. A model unit of reward is `max_reward`.
     arm_names, resource_names: the null arm included.
+    features: what this kind of input adds to the classical model. Algorithms declare which they support.
     """
+
+    features: tuple[str, ...] = ()
 
     def __init__(
         self, arms: int, d: int, horizon: int, budget: ArrayLike, options: Options, order: Order | None = None
@@ -74,6 +63,7 @@ class Instance(ABC):
         self.max_reward = options.get("max_reward", 1.0)
         validation.between(self.max_reward, "max_reward")
         self.horizon = validation.count(horizon, "horizon")
+        arms = validation.count(arms, "the number of arms", validation.MAX_ARMS)
         order = order or order_of(options)
         order.renaming.clear()
         self.budget = validation.per_resource(budget, "budget", d, True, order)
@@ -86,23 +76,16 @@ class Instance(ABC):
         common = float(min(self.horizon * d ** (1 / norm), own.min()))  # B
         shrink = common / own if common > 0 else np.ones(d)
         self.cost_unit = self.max_cost / shrink
-        self.problem = Problem(arms + 1, d, self.horizon, common, stop, float(norm), tuple(shrink.tolist()))
+        self.problem = Problem(
+            arms + 1, d, self.horizon, common, stop, float(norm), tuple(shrink.tolist()), self.features
+        )
 
-    @abstractmethod
-    def chunks(self, rng: np.random.Generator) -> Iterator[Chunk]:
-        """The outcomes of all T rounds, the null arm included."""
-
-    def spent_in_user_units(self, spent: Array) -> Array:
+    def spent_in_user_units(self, spent: ArrayLike) -> Array:
         """A spend that is within round-off of the budget is the budget."""
-        spent = spent * self.cost_unit
-        return np.where(abs(spent - self.budget) <= 2 * ROUND_OFF * self.budget, self.budget, spent)
+        total = self.cost_unit * np.asarray(spent)
+        return np.where(abs(total - self.budget) <= 2 * ROUND_OFF * self.budget, self.budget, total)
 
-    def _spans(self) -> Iterator[tuple[int, int]]:
-        cells = self.problem.n_arms * (self.problem.n_resources + 1)
-        size = max(1, min(CHUNK_ROUNDS, CHUNK_CELLS // cells))
-        return ((start, min(start + size, self.horizon)) for start in range(0, self.horizon, size))
-
-    def _in_model_units(self, rewards: Array, costs: Array) -> tuple[Array, Array]:
+    def in_model_units(self, rewards: Array, costs: Array) -> tuple[Array, Array]:
         """Checked, scaled and read-only copies, with the null arm appended."""
         validation.within(rewards, "reward", self.max_reward, "max_reward")
         validation.within(costs, "cost", self.max_cost, "max_cost")
@@ -113,13 +96,6 @@ class Instance(ABC):
         np.divide(costs.reshape(rows, -1), np.tile(self.cost_unit, arms), out=flat)
         r.flags.writeable = c.flags.writeable = False
         return r, c
-
-    def __repr__(self) -> str:
-        p = self.problem
-        return (
-            f"{type(self).__name__}({p.n_arms - 1} arms and null, horizon={p.horizon:,}, "
-            f"budget={self.budget.tolist()}, stop={p.stop!r})"
-        )
 
 
 def _names(names: Sequence[str] | None, kind: str, size: int) -> tuple[str, ...]:

@@ -8,10 +8,9 @@ from typing import Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bwk_ref import validation
-from bwk_ref.instances.base import Options
 from bwk_ref.instances.stochastic import Sampled, Stochastic
-from bwk_ref.model import Array
+from bwk_ref.model import Array, validation
+from bwk_ref.model.units import Options
 
 
 def dynamic_pricing(

@@ -8,9 +8,9 @@ from typing import Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bwk_ref import validation
 from bwk_ref.instances.adversarial import Adversarial
-from bwk_ref.instances.base import Options, order_of
+from bwk_ref.model import validation
+from bwk_ref.model.units import Options, order_of
 
 
 def phases(

@@ -8,12 +8,12 @@ from typing import Unpack
 
 import numpy as np
 
-from bwk_ref import validation
-from bwk_ref.errors import InputError
 from bwk_ref.instances.adversarial import Adversarial
-from bwk_ref.instances.base import Options
-from bwk_ref.instances.hard import phases
+from bwk_ref.instances.ready_made.hard import phases
 from bwk_ref.instances.stochastic import Bernoulli
+from bwk_ref.model import validation
+from bwk_ref.model.errors import InputError
+from bwk_ref.model.units import Options
 
 MAX_COINS = 9
 """`halving` has 2 to the power of this many resources."""

@@ -11,7 +11,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from bwk_ref.errors import InputError
+from bwk_ref.model.errors import InputError
 
 RngLike: TypeAlias = (
     "int | np.integer | Sequence[int] | np.random.SeedSequence | np.random.BitGenerator"

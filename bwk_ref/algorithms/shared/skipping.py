@@ -9,8 +9,8 @@ from __future__ import annotations
 import math
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from bwk_ref.errors import InputError
 from bwk_ref.model import Problem
+from bwk_ref.model.errors import InputError
 
 Skip: TypeAlias = Literal["tight", "short-paper", "full-paper", "none"]
 Variant: TypeAlias = Literal["virtual", "split", "bandit"]

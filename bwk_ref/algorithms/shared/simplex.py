@@ -13,8 +13,8 @@ import math
 import numpy as np
 
 from bwk_ref.engine.state import state
-from bwk_ref.errors import SolverError
 from bwk_ref.model import Array, Indices
+from bwk_ref.model.errors import SolverError
 from bwk_ref.numerics import dot
 
 TOLERANCE = 1e-10

@@ -9,15 +9,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bwk_ref import results, validation
 from bwk_ref.engine.driver import Engine
-from bwk_ref.errors import InputError
-from bwk_ref.instances import Instance
-from bwk_ref.model import Array, Indices, PolicyFactory
-from bwk_ref.results import Curve, Simulation
+from bwk_ref.model import Array, Indices, PolicyFactory, validation
+from bwk_ref.model.errors import InputError
+from bwk_ref.model.instance import Instance
+from bwk_ref.model.seeds import RngLike, Seed, seeded_globals
+from bwk_ref.running import results
+from bwk_ref.running.plots import Curve
+from bwk_ref.running.results import Simulation
+from bwk_ref.running.runs import check_arguments, play
 from bwk_ref.running.workers import parallel_map
-from bwk_ref.runs import check_arguments, play
-from bwk_ref.seeds import RngLike, Seed, seeded_globals
 
 MAX_REPLICAS = 10**8
 MAX_BLOCKS = 64
@@ -95,7 +96,7 @@ class _Job:
             instance = self.source(seed.stream("instance")) if callable(self.source) else self.source
             if instance.problem.n_resources != self.n_resources:
                 raise InputError(f"replica {replica} has another number of resources than replica 0")
-            ledger = play(
+            loop = play(
                 self.policy,
                 instance,
                 seed,
@@ -104,10 +105,10 @@ class _Job:
                 replicas=self.replicas,
                 wanted=self.wanted,
             )
-            totals.append(ledger.reward * instance.max_reward)
-            spent.append(instance.spent_in_user_units(ledger.account.spent))
-            rounds.append(ledger.rounds)
-            history = history + ledger.history[:-1] * (instance.max_reward, *instance.cost_unit)
+            totals.append(loop.reward * instance.max_reward)
+            spent.append(instance.spent_in_user_units(loop.constraint.spent))
+            rounds.append(loop.rounds)
+            history = history + loop.history[:-1] * (instance.max_reward, *instance.cost_unit)
             if self.abandoned:
                 break
         return _Block(np.array(totals, np.float64), np.array(spent), np.array(rounds), history)

@@ -1,0 +1,1 @@
+"""What several algorithms share: the simplex method, pacing, skip rules and duals."""

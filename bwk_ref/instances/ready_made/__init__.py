@@ -1,0 +1,1 @@
+"""Ready-made instances: the sources' examples, markets, hard sequences and lower bounds."""

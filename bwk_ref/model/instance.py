@@ -1,0 +1,139 @@
+"""What the loop and the reports ask of an instance: its rounds, its constraint and its benchmark."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bwk_ref import display
+from bwk_ref.model import Array, Indices, Matrix, Problem, validation
+from bwk_ref.model.constraints import Constraint, open_account
+from bwk_ref.model.errors import InputError
+from bwk_ref.model.units import Units
+
+if TYPE_CHECKING:
+    import matplotlib.figure
+
+CHUNK_CELLS = 2**17
+CHUNK_ROUNDS = 2**14
+"""Outcomes are drawn this many at a time at most. A change here changes what a seed gives."""
+
+
+class Chunk(NamedTuple):
+    """Consecutive rounds, in the model's units. The t-th has the row rows[t] of each table."""
+
+    rewards: Matrix
+    costs: Array
+    rows: Indices
+    contexts: Matrix | None = None
+
+    def checked(self, problem: Problem, most: int) -> tuple[Matrix, Matrix, Array, Indices]:
+        """The contexts, rewards, costs and rows, as compiled code takes them. It checks no index itself."""
+        size, rows = len(self.rewards), np.ascontiguousarray(self.rows, np.int64)
+        tables = (np.empty((size, 0)) if self.contexts is None else self.contexts, self.rewards, self.costs)
+        z, r, c = (np.ascontiguousarray(table, np.float64) for table in tables)
+        shape = (size, problem.n_arms, problem.n_resources)
+        if (z.shape[:-1], r.shape, c.shape) != (shape[:1], shape[:2], shape):
+            raise InputError(
+                f"a chunk has the shapes {z.shape}, {r.shape} and {c.shape}; its costs need {shape}"
+            )
+        if rows.ndim != 1 or len(rows) > most or rows.view(np.uint64).max(initial=0) >= size:
+            raise InputError("a chunk has rows beyond its tables, or rounds beyond the horizon")
+        return z, r, c, rows
+
+
+class Instance(Units, ABC):
+    """A kind of input. A new kind defines `chunks`, and may bring its own `constraint` and `benchmark`.
+
+    Attributes:
+        kind: "stochastic" if the rounds are i.i.d., and "adversarial" if they are fixed in advance.
+    """
+
+    kind: ClassVar[str] = "other"
+
+    @abstractmethod
+    def chunks(self, rng: np.random.Generator) -> Iterator[Chunk]:
+        """All T rounds, drawn from `rng` alone."""
+
+    def constraint(self) -> Constraint:
+        """A fresh one, for one run."""
+        return open_account(self.problem)
+
+    def benchmark(self) -> Optimum:
+        raise InputError(f"{type(self).__name__} defines no benchmark; try best_fixed(trace.sequence())")
+
+    def earnings(self, best: Optimum, rounds: Indices) -> Array:
+        """What the benchmark expects to have earned after each of these rounds."""
+        return np.asarray(rounds * (best.value / self.horizon))
+
+    def means(self) -> tuple[Array, Matrix]:
+        """r̄ and c̄, of shapes (n,) and (n, d), in the model's units."""
+        raise InputError("lp_bound takes a stochastic instance; the benchmark of a sequence is best_fixed")
+
+    def outcomes(self) -> tuple[Matrix, Array]:
+        """Every round's rewards and costs, in the model's units, if they are fixed in advance."""
+        raise InputError("this takes a sequence, such as instance.draw(rng); or use lp_bound(instance)")
+
+    def spans(self) -> Iterator[tuple[int, int]]:
+        """The first round and the end of each chunk, so that memory does not grow with T."""
+        cells = self.problem.n_arms * (self.problem.n_resources + 1)
+        size = max(1, min(CHUNK_ROUNDS, CHUNK_CELLS // cells))
+        return ((start, min(start + size, self.horizon)) for start in range(0, self.horizon, size))
+
+    def chunk(self, rewards: ArrayLike, costs: ArrayLike, contexts: ArrayLike | None = None) -> Chunk:
+        """A round for each row of the real arms' outcomes, which are in the user's units."""
+        r, c = validation.table(rewards, costs)
+        if c.shape[1:] != (shape := (self.problem.null_arm, self.problem.n_resources)):
+            raise InputError(f"the costs of a round have the shape {c.shape[1:]}, not {shape}")
+        z = None if contexts is None else validation.numbers(contexts, "contexts").reshape(len(r), -1)
+        return Chunk(*self.in_model_units(r, c), np.arange(len(r)), z)
+
+    def __repr__(self) -> str:
+        p = self.problem
+        return (
+            f"{type(self).__name__}({p.n_arms - 1} arms and null, horizon={p.horizon:,}, "
+            f"budget={self.budget.tolist()}, stop={p.stop!r})"
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Optimum(display.Summarised):
+    """A benchmark, in the user's units.
+
+    Attributes:
+        value: the total reward.
+        mixture: the distribution over the arms that earns it, the null arm last.
+        prices: the reward that one more unit of each resource would bring.
+        rounds: how long the mixture is played.
+    """
+
+    instance: Instance
+    value: float
+    mixture: Array
+    prices: Array
+    rounds: int
+
+    def earned(self, rounds: Indices) -> Array:
+        """What the mixture has earned, in expectation, after each of these rounds."""
+        return self.instance.earnings(self, np.minimum(rounds, self.rounds))
+
+    def plot(self) -> matplotlib.figure.Figure:
+        """The mixture, as bars."""
+        arms = display.shown(self.mixture)
+        bars = [display.Series("", np.arange(len(arms)), self.mixture[arms], style="bars")]
+        title, names = f"The mixture that earns {self.value:,.6g}", [self.instance.arm_names[i] for i in arms]
+        return display.show(display.Figure("mixture", title, "probability", "", bars, names))
+
+    def _facts(self) -> dict[str, str]:
+        arms = np.flatnonzero(self.mixture > 1e-9)
+        return {
+            "value": f"{self.value:,.6g}",
+            "mixture": display.named([self.instance.arm_names[i] for i in arms], self.mixture[arms]),
+            "prices": display.named(self.instance.resource_names, self.prices),
+            "rounds": f"{self.rounds:,} of {self.instance.horizon:,}",
+        }

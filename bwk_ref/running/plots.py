@@ -1,0 +1,46 @@
+"""The totals of a run over time, and their plots."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from bwk_ref.display import Figure, Series, shown
+from bwk_ref.model import Array, Indices
+from bwk_ref.model.instance import Instance, Optimum
+
+
+class Curve(NamedTuple):
+    """The totals after each of `rounds`: shapes (points,), (points,) and (points, d)."""
+
+    rounds: Indices
+    reward: Array
+    spent: Array
+
+
+def reward_figure(curves: Mapping[str, Curve], best: Optimum | None, bound: float | None = None) -> Figure:
+    """The regret so far against `best`, or without one the reward so far."""
+    if best is None:
+        lines = [Series(name, curve.rounds, curve.reward) for name, curve in curves.items()]
+        return Figure("reward", "Reward", "round", "reward so far", lines)
+    lines = [Series(name, c.rounds, best.earned(c.rounds) - c.reward) for name, c in curves.items()]
+    if bound is not None:
+        lines.append(Series("bound at T", [0, best.instance.horizon], [bound, bound], style="bound"))
+    return Figure("regret", "Regret against the benchmark", "round", "regret so far", lines)
+
+
+def spend_figure(curves: Mapping[str, Curve], instance: Instance) -> Figure:
+    """Each resource of a single curve; of several curves, each one's load on the budget."""
+    budget, norm = np.where(instance.budget > 0, instance.budget, np.inf), instance.problem.norm
+    lines = []
+    for name, curve in curves.items():
+        used = curve.spent / budget
+        if len(curves) == 1:
+            lines += [Series(instance.resource_names[j], curve.rounds, used[:, j]) for j in shown(used[-1])]
+        if len(curves) > 1 or norm < np.inf:
+            label = name if len(curves) > 1 else f"their {norm:g}-norm"
+            lines.append(Series(label, curve.rounds, np.linalg.norm(used, norm, axis=1)))
+    lines.append(Series("even pace", [0, instance.horizon], [0, 1], style="bound"))
+    return Figure("spend", "Spend against pace", "round", "share of the budget spent", lines)

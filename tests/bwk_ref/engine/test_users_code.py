@@ -1,0 +1,256 @@
+"""A user's class gives the same result on both engines, or the same error, or is not compiled."""
+
+import logging
+import math
+import types
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+
+import bwk_ref as bwk
+from bwk_ref.engine import driver
+from bwk_ref.engine.state import state
+
+INSTANCE = bwk.Stochastic([[0.9, 0.1]], [[0.5, 0.25]], 2_000, 6_000)
+LATE = 3_000  # after the rounds in which the engines are compared
+
+settings = types.ModuleType("settings")
+TABLE = (np.zeros(5_000),)
+
+
+class Base:
+    def __init__(self, problem, rng):
+        self.t, self.x, self.rng, self.p = 0, 0, rng, np.array([0.5, 0.25, 0.25])
+
+    def act(self):
+        return 0 if self.x < 100 else 1
+
+    def observe(self, arm, reward, cost):
+        self.t += 1
+        self.step(cost[0])
+
+    def step(self, cost):
+        pass
+
+
+def policy(step):
+    return type("Mine", (Base,), {"step": step})
+
+
+def outcome(factory, engine):
+    try:
+        with np.errstate(all="ignore"):
+            trace = bwk.run(factory, INSTANCE, 0, engine=engine)
+    except bwk.PolicyError as error:
+        return str(error)
+    return trace.reward, trace.arms.tolist()
+
+
+@pytest.fixture
+def interpreted(monkeypatch):
+    """The steps of each call that the interpreter took."""
+    steps, interpret = [], driver.Driver._interpret
+
+    def counting(self, tables, columns):
+        steps.append(interpret(self, tables, columns))
+        return steps[-1]
+
+    monkeypatch.setattr(driver.Driver, "_interpret", counting)
+    return steps
+
+
+def total_from_zero(self, cost):
+    self.x += cost
+
+
+def late_total(self, cost):
+    if self.t > LATE:
+        self.x += cost
+
+
+def draws(self, cost):
+    self.x = 200 * self.rng.random() * math.exp(-self.p.sum() / self.t)
+
+
+@pytest.mark.parametrize("step", [total_from_zero, late_total, draws])
+def test_it_is_compiled_and_gives_the_same_run(step, interpreted):
+    mine = policy(step)
+    fast = outcome(mine, "numba")
+    assert sum(interpreted) == driver.COMPARED
+    assert fast == outcome(mine, "python") != outcome(Base, "python")
+
+
+def divides(self, cost):
+    self.x = 1 / (LATE - self.t)
+
+
+def divides_as_numpy(self, cost):
+    self.x = cost / (LATE - self.t) if self.t <= LATE else self.x
+
+
+def logarithm(self, cost):
+    self.x = math.log(LATE - self.t)
+
+
+def overflows(self, cost):
+    self.x = min(math.exp(self.t / 4), 1.0)
+
+
+def wraps(self, cost):
+    self.x = 200 * (3 ** max(self.t - LATE, 0) % 2**40 > 0) * ((2**40 * max(self.t - LATE, 0) ** 3) > 2**62)
+
+
+def rounds_nan(self, cost):
+    self.x = int(math.inf if self.t == LATE else 0.0)
+
+
+def out_of_bounds(self, cost):
+    self.x = self.p[self.t // 1_000]
+
+
+def raises(self, cost):
+    if self.t == LATE:
+        raise KeyError("mine")
+
+
+def catches(self, cost):
+    try:
+        self.x = 1 / (LATE - self.t) + 2**self.t % 7
+    except Exception:
+        self.x = 200.0 * (self.t == LATE)
+
+
+@pytest.mark.parametrize(
+    ("step", "error"),
+    [
+        (divides, "in round 3000, the policy raised ZeroDivisionError"),
+        (logarithm, "in round 3000, the policy raised ValueError"),
+        (overflows, "in round 2840, the policy raised OverflowError"),
+        (rounds_nan, "in round 3000, the policy raised OverflowError"),
+        (out_of_bounds, "in round 3000, the policy raised IndexError"),
+        (raises, "in round 3000, the policy raised KeyError"),
+        (divides_as_numpy, None),
+        (wraps, None),
+        (catches, None),
+    ],
+)
+def test_where_numba_departs_from_python_python_decides(step, error):
+    slow = outcome(policy(step), "python")
+    assert slow.startswith(error) if error else slow != outcome(Base, "python")
+    assert outcome(policy(step), "numba") == slow
+
+
+def test_a_bad_answer_is_worded_as_the_interpreter_words_it():
+    mine = type("Mine", (Base,), {"act": lambda self: 0 if self.t < LATE else 7})
+    assert "round 3001, act() returned 7" in outcome(mine, "numba") == outcome(mine, "python")
+
+
+def reads_module(self, cost):
+    self.x = settings.LEVEL * (self.t > LATE)
+
+
+def reads_table(self, cost):
+    self.x = TABLE[0][2_500] * (self.t > LATE)
+
+
+@pytest.mark.parametrize("step", [reads_module, reads_table])
+def test_a_changed_setting_is_seen(step):
+    mine, seen = policy(step), []
+    for level in (0.0, 200.0):
+        settings.LEVEL = TABLE[0][2_500] = level
+        seen.append(outcome(mine, "numba"))
+        assert seen[-1] == outcome(mine, "python")
+    assert seen[0] != seen[1]
+
+
+def test_a_late_draw_from_the_global_generator_is_not_compiled(caplog):
+    def step(self, cost):
+        self.x = 200 * np.random.random() if self.t > LATE else 0.0
+
+    found = []
+    for engine in ("python", "numba"):
+        np.random.seed(1)
+        found.append(outcome(policy(step), engine))
+    assert found[0] == found[1]
+    assert "global generator" in caplog.text
+
+
+def test_other_round_off_is_not_compiled(interpreted):
+    class Sums(Base):
+        def __init__(self, problem, rng):
+            super().__init__(problem, rng)
+            self.p = rng.random(500)
+
+        def step(self, cost):
+            self.p[self.t % 500] = self.p.sum() / 777  # NumPy adds pairwise, and Numba from the left
+
+    rounds = bwk.run(Sums, INSTANCE, 0, engine="numba").rounds
+    assert sum(interpreted) == rounds
+
+
+def test_a_part_that_is_held_twice_stays_one_part():
+    class Counter:
+        def __init__(self):
+            self.n = 0
+
+    class Shares(Base):
+        def __init__(self, problem, rng):
+            super().__init__(problem, rng)
+            self.a = self.b = Counter()
+
+        def step(self, cost):
+            self.a.n += self.t > LATE
+            self.x = self.b.n
+
+    assert outcome(Shares, "numba") == outcome(Shares, "python") != outcome(Base, "python")
+
+
+def test_what_cannot_compile_is_refused_on_request_and_interpreted_otherwise(caplog):
+    @state
+    class Sorts:
+        t: int = 0
+
+        def act(self):
+            return len(repr(sorted({self.t: 1}.keys(), key=str))) % 2
+
+        def observe(self, arm, reward, cost):
+            self.t += 1
+
+    with pytest.raises(bwk.InputError, match="engine='python'"):
+        bwk.run(lambda problem, rng: Sorts(), INSTANCE, 0, engine="numba")
+    long = bwk.Stochastic([[1, 1]], [[1, 1]], 50, 10**6)
+    with caplog.at_level(logging.WARNING):
+        assert bwk.run(lambda problem, rng: Sorts(), long, 0).reward == 50
+    assert "cannot compile" in caplog.text
+
+
+@dataclass(frozen=True)
+class Remembers(bwk.Algorithm):
+    def begin(self, problem, rng):
+        self.seen = []
+
+    def act(self):
+        return len(self.seen) % 2
+
+    def observe(self, arm, reward, cost):
+        self.seen.append(reward)
+
+
+def test_an_algorithm_that_cannot_compile_says_why_before_round_one(caplog):
+    assert bwk.run(Remembers(), INSTANCE, 0).arms[:3].tolist() == [0, 1, 0]
+    assert "self.seen is a list" in caplog.text
+    built_in = type("BuiltIn", (Remembers,), {"__module__": "bwk_ref.algorithms.new"})
+    with pytest.raises(RuntimeError, match=r"BuiltIn cannot be compiled: .*line \d+: self.seen is a list"):
+        bwk.run(built_in(), bwk.Adversarial([[1]], [[1]], 1), 0)
+
+
+def test_a_built_in_class_that_numba_refuses_is_not_the_policys_fault():
+    def act(self):
+        return len(repr(sorted({1: 1}.keys(), key=str))) % 2
+
+    built_in = type("BuiltIn", (bwk.Fixed,), {"__module__": "bwk_ref.algorithms.new", "act": act})
+    with pytest.raises(RuntimeError) as raised:
+        bwk.run(built_in([1, 0]), bwk.Stochastic([[1]], [[1]], 10**6, 10**6), 0)
+    assert not isinstance(raised.value, bwk.PolicyError)
+    assert "round" not in str(raised.value).partition("\n")[0]
