@@ -7,32 +7,32 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from proofs_check.claim import Claim as Claim
-    from proofs_check.claim import Inequality as Inequality
-    from proofs_check.claim import halve as halve
-    from proofs_check.claim import round_off as round_off
+    from proofs_check.claims import verify as verify
+    from proofs_check.framework.claim import Claim as Claim
+    from proofs_check.framework.claim import Inequality as Inequality
+    from proofs_check.framework.claim import halve as halve
+    from proofs_check.framework.claim import round_off as round_off
+    from proofs_check.framework.verdict import Result as Result
+    from proofs_check.framework.verdict import Verdict as Verdict
     from proofs_check.frozen.board import Scoreboard as Scoreboard
     from proofs_check.frozen.board import scoreboard as scoreboard
     from proofs_check.oracle.entry_points import check as check
     from proofs_check.oracle.entry_points import compare as compare
     from proofs_check.oracle.entry_points import parametrize as parametrize
-    from proofs_check.suite import verify as verify
-    from proofs_check.verdict import Result as Result
-    from proofs_check.verdict import Verdict as Verdict
 
 _HOME = {
-    "Claim": "claim",
-    "Inequality": "claim",
-    "halve": "claim",
-    "round_off": "claim",
+    "Claim": "framework.claim",
+    "Inequality": "framework.claim",
+    "halve": "framework.claim",
+    "round_off": "framework.claim",
     "check": "oracle.entry_points",
     "compare": "oracle.entry_points",
     "parametrize": "oracle.entry_points",
     "Scoreboard": "frozen.board",
     "scoreboard": "frozen.board",
-    "verify": "suite",
-    "Result": "verdict",
-    "Verdict": "verdict",
+    "verify": "claims",
+    "Result": "framework.verdict",
+    "Verdict": "framework.verdict",
 }
 __all__ = list(_HOME)
 

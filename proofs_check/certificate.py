@@ -17,39 +17,30 @@ import bwk_ref as bwk
 from bwk_ref.learners import LearnerFactory
 from bwk_ref.model import Array, Indices
 from bwk_ref.model.seeds import RngLike
-from proofs_check import recount
-from proofs_check.claim import Inequality, round_off
+from proofs_check.arithmetic.theorems import regret_bound
+from proofs_check.framework.claim import Inequality, round_off
+from proofs_check.recording import recount
+from proofs_check.recording.taps import LearnerTap
 from proofs_check.stats import azuma
-from proofs_check.taps import LearnerTap
-from proofs_check.theorems import regret_bound
 
 
 @dataclass(frozen=True)
-class Certificate:
-    """The rounds t ≤ τ of one run, in the model's units.
+class Certificate(recount.RecordedRun):
+    """A run of LagrangeBwK, with its learners' records.
 
     Attributes:
-        rewards, costs: every arm's outcomes, of shapes (τ, n) and (τ, n, d).
         y: the dual's weights, time last.
         payoffs: R_t(i), of shape (τ, n).
         usage: c_t(I_t), time last.
         best_arm: U, the best arm's reward over all T rounds.
     """
 
-    trace: bwk.Trace
     primal: LearnerTap
     dual: LearnerTap
-    rewards: Array
-    costs: Array
-    arms: Indices
     y: Array
     payoffs: Array
     usage: Array
     best_arm: float
-
-    @property
-    def problem(self) -> bwk.Problem:
-        return self.trace.instance.problem
 
     @property
     def lam(self) -> float:
@@ -60,15 +51,8 @@ class Certificate:
         return int(self.problem.stop == "strict")
 
     @property
-    def reward(self) -> float:
-        return float(self.played(self.rewards).sum())
-
-    @property
     def tolerance(self) -> float:
         return round_off(self.problem.horizon + self.problem.n_resources, 4 * (1 + self.lam))
-
-    def played(self, table: Array) -> Array:
-        return table[np.arange(len(self.arms)), self.arms]
 
     @property
     def primal_regret(self) -> float:
@@ -113,7 +97,7 @@ def certify(
     usage = np.column_stack([costs[np.arange(tau), arms], np.full(tau, rho)])
     best = float(np.einsum("ti->i", sequence.rewards).max())
     return Certificate(
-        trace, primal_tap, dual_tap, rewards, costs, arms, y, payoffs(rewards, costs, y, rho), usage, best
+        trace, rewards, costs, arms, primal_tap, dual_tap, y, payoffs(rewards, costs, y, rho), usage, best
     )
 
 

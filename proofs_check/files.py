@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import json
+import math
 import os
 import secrets
 import shutil
@@ -11,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 from bwk_ref.model.errors import InputError
-from proofs_check.verdict import plain
 
 FORMAT = 1
 """Of every JSON file that we write: results and counterexamples."""
@@ -88,6 +88,17 @@ def _overwrite(target: Path, data: bytes) -> None:
     with target.open("r+b") as file:
         file.write(data)
         file.truncate()
+
+
+def plain(value: Any) -> Any:
+    """`value` as strict JSON data: NumPy's types become Python's, and NaN and infinity become null."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def write_json(path: str | os.PathLike[str], data: dict[str, Any]) -> None:

@@ -10,8 +10,8 @@ from proofs_check.audit.draws import Distribution, Draws, Probabilities
 from proofs_check.audit.ledger import Budget, Horizon, Null, Stopping, Totals
 from proofs_check.audit.log import Log, Settings
 from proofs_check.audit.regret import Benchmark, Regret, SameOutcomes
+from proofs_check.framework.verdict import Verdict
 from proofs_check.tables import open_source, read_table
-from proofs_check.verdict import Verdict
 
 __all__ = ["IDS", "Settings", "audit"]
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import ClassVar
 
 from proofs_check.audit.log import Log, Rounds
-from proofs_check.claim import Evidence, Inequality
-from proofs_check.verdict import Outcome, Result, Witness
+from proofs_check.framework.claim import Evidence, Inequality
+from proofs_check.framework.verdict import Result, Witness
+from proofs_check.report.model import Outcome
 
 ALPHA = 5e-7
 """The false-alarm rate of each of the two statistical checks."""

@@ -13,7 +13,7 @@ from bwk_ref.model import Array, Indices
 from bwk_ref.model.errors import InputError
 from proofs_check.audit.check import ALPHA, Check
 from proofs_check.audit.log import Log, Rounds, arm_key
-from proofs_check.claim import Inequality
+from proofs_check.framework.claim import Inequality
 from proofs_check.tables import names
 
 PREFIXES = ("p", "prob", "probs", "probability", "probabilities")

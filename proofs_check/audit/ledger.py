@@ -13,7 +13,7 @@ from bwk_ref.model.errors import InputError
 from proofs_check.audit.check import Check
 from proofs_check.audit.digits import could_be_single, single_step
 from proofs_check.audit.log import ALONE_LEFT, EPSILON, LEFT, Log, Rounds, arm_key
-from proofs_check.claim import Inequality
+from proofs_check.framework.claim import Inequality
 from proofs_check.tables import names
 
 LAGGING = "needs the costs, or a stock that is surely written after its round"

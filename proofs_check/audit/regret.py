@@ -15,7 +15,7 @@ from proofs_check import stats
 from proofs_check.audit.check import ALPHA, Check
 from proofs_check.audit.digits import Digits
 from proofs_check.audit.log import EPSILON, Log, Rounds, arm_key
-from proofs_check.claim import Inequality
+from proofs_check.framework.claim import Inequality
 from proofs_check.tables import names, ordering
 
 NEEDS_TABLE = "needs --table"

@@ -10,8 +10,9 @@ import numpy as np
 from hypothesis import strategies as st
 
 import bwk_ref as bwk
-from proofs_check import exact, generators
-from proofs_check.claim import Claim, Inequality, round_off
+from proofs_check.arithmetic import exact
+from proofs_check.claims import generators
+from proofs_check.framework.claim import Claim, Inequality, round_off
 
 SOLVER_GAP = 1e-8
 """The relative duality gap at which bwk_ref accepts an LP's solution."""

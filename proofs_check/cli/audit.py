@@ -6,10 +6,9 @@ import argparse
 from dataclasses import asdict
 
 from proofs_check import files
-from proofs_check.cli import columns, options
-from proofs_check.report import junit, verdicts
+from proofs_check.cli import columns, junit, options
+from proofs_check.framework.verdict import Verdict
 from proofs_check.report.model import Block, Formula, Report, Table, Text
-from proofs_check.verdict import Verdict
 
 
 def _pair(text: str) -> tuple[str, str]:
@@ -75,7 +74,7 @@ def _blocks(verdict: Verdict) -> list[Block]:
     made = tuple(result for result in verdict if result.outcome != "skipped")
     skipped = [[result.id, result.detail] for result in verdict if result.outcome == "skipped"]
     return [
-        *verdicts.blocks(Verdict(made, verdict.seed, verdict.profile)),
+        *Verdict(made, verdict.seed, verdict.profile).blocks(),
         *(
             Text(f"{r.id}: {r.statement}", verbatim=True)
             for r in made

@@ -6,8 +6,7 @@ import argparse
 from typing import Any
 
 import bwk_ref as bwk
-from proofs_check import user_code
-from proofs_check.cli import claims
+from proofs_check.cli import claims, user_code
 from proofs_check.oracle.checks import NAMES, checks
 from proofs_check.oracle.subject import TIMEOUT
 

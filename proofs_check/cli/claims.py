@@ -7,11 +7,12 @@ import itertools
 import sys
 from collections.abc import Sequence
 
-from proofs_check import counterexamples, files, suite
-from proofs_check.claim import Claim
-from proofs_check.cli import options
-from proofs_check.report import junit, terminal, verdicts
-from proofs_check.verdict import Result
+from proofs_check import files
+from proofs_check.cli import junit, options, verdicts
+from proofs_check.framework import counterexamples, suite
+from proofs_check.framework.claim import Claim
+from proofs_check.framework.verdict import Result
+from proofs_check.report import terminal
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

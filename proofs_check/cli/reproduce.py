@@ -6,9 +6,9 @@ import argparse
 
 from bwk_ref.model import validation
 from proofs_check.cli import options
+from proofs_check.framework.verdict import HOLDS, NOT_ESTABLISHED
 from proofs_check.report.model import Block, Heading, Report, Table, Text
 from proofs_check.reproduction import experiment, frontier, published, sweeps, table
-from proofs_check.verdict import HOLDS, NOT_ESTABLISHED
 
 PARTS = ("table", "sweeps", "frontier")
 MAX_RUNS, MAX_HORIZON = 100_000, 4 * 10**6

@@ -7,12 +7,11 @@ from collections import Counter
 from dataclasses import replace
 
 import bwk_ref as bwk
-from proofs_check import user_code
-from proofs_check.cli import options
+from proofs_check.cli import options, user_code
+from proofs_check.framework.verdict import HOLDS
 from proofs_check.frozen import board, views
 from proofs_check.frozen.instances import SUITE, select
 from proofs_check.report.model import Report, Table
-from proofs_check.verdict import HOLDS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

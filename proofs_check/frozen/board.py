@@ -6,7 +6,6 @@ import functools
 import os
 import zlib
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import joblib
@@ -14,12 +13,13 @@ import numpy as np
 
 import bwk_ref as bwk
 from bwk_ref import display
-from bwk_ref.model import Array, contract, validation
+from bwk_ref.model import contract, validation
 from bwk_ref.running.runs import check_arguments
 from bwk_ref.running.workers import parallel_map
 from proofs_check.frozen import views
 from proofs_check.frozen.entries import own_entry
 from proofs_check.frozen.instances import SUITE, select
+from proofs_check.frozen.scores import Scores
 from proofs_check.report import page, terminal
 from proofs_check.report.model import Provenance, Report
 
@@ -31,30 +31,8 @@ RUNS_A_WORKER = 25
 """Fewer runs than this do not repay the start of a process."""
 
 
-@dataclass(frozen=True, repr=False)
-class Scoreboard:
-    """Attributes:
-    benchmarks: by instance id.
-    simulations: by algorithm, and then by the id of each instance that it accepts.
-    refusals: likewise, the reason for each instance that it does not.
-    feedback: by algorithm, "bandit" or "full".
-        advised: the algorithms that are given the benchmark.
-    """
-
-    benchmarks: dict[str, bwk.Optimum]
-    simulations: dict[str, dict[str, bwk.Simulation]]
-    refusals: dict[str, dict[str, str]]
-    feedback: dict[str, str]
-    replicas: int
-    provenance: Provenance
-    advised: frozenset[str]
-
-    def shares(self, algorithm: str, instances: str | Iterable[str] = "*") -> Array:
-        """Each replica's reward over the benchmark, averaged over these instances. NaN if any is refused."""
-        runs, refused = self.simulations[algorithm], np.full(self.replicas, np.nan)
-        ids = select(instances, self.benchmarks, "instance")
-        shares = [runs[id].totals / self.benchmarks[id].value if id in runs else refused for id in ids]
-        return np.asarray(np.mean(shares, axis=0))
+class Scoreboard(Scores):
+    """Scores that can be printed, plotted and saved."""
 
     def report(self) -> Report:
         return Report("Scoreboard", self.provenance, list(views.blocks(self)), views.data(self))

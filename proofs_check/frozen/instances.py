@@ -12,7 +12,7 @@ import numpy as np
 
 import bwk_ref as bwk
 from bwk_ref import instances
-from proofs_check import suite
+from proofs_check.framework import suite
 
 T = 20_000
 

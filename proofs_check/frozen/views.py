@@ -5,43 +5,41 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 import bwk_ref as bwk
 from proofs_check.frozen.instances import SUITE
+from proofs_check.frozen.scores import Scores
 from proofs_check.report.figures import comparison_figures
 from proofs_check.report.intervals import Mean
 from proofs_check.report.model import Block, Cell, Figure, Number, Series, Table, Text
-
-if TYPE_CHECKING:
-    from proofs_check.frozen.board import Scoreboard
 
 FEW = 3
 """With up to this many instances, each has its figures of regret and spend."""
 
 
-def _label(board: Scoreboard, name: str) -> str:
+def _label(board: Scores, name: str) -> str:
     return f"{name} †" if name in board.advised else name
 
 
-def _kinds(board: Scoreboard) -> list[str]:
+def _kinds(board: Scores) -> list[str]:
     return list(dict.fromkeys(id.partition(".")[0] for id in board.benchmarks))
 
 
-def _ranked(board: Scoreboard) -> list[str]:
+def _ranked(board: Scores) -> list[str]:
     """The advised last; and otherwise the best first, on the first kind of instance."""
     score = {name: np.nan_to_num(board.shares(name, _kinds(board)[0]).mean()) for name in board.simulations}
     return sorted(score, key=lambda name: (name in board.advised, -score[name]))
 
 
-def _cell(board: Scoreboard, name: str, instances: str) -> Cell:
+def _cell(board: Scores, name: str, instances: str) -> Cell:
     mean = Mean.of(board.shares(name, instances))
     return "n/a" if math.isnan(mean.value) else mean.cell(".3f")
 
 
-def ranking(board: Scoreboard) -> Figure:
+def ranking(board: Scores) -> Figure:
     names, bars = _ranked(board), []
     for kind in _kinds(board):
         means = [Mean.of(board.shares(name, kind)) for name in names]
@@ -54,14 +52,14 @@ def ranking(board: Scoreboard) -> Figure:
     return Figure("scoreboard", title, "mean share of the benchmark", "", bars, labels)
 
 
-def _by_instance(board: Scoreboard, kind: str) -> Table:
+def _by_instance(board: Scores, kind: str) -> Table:
     ids = [id for id in board.benchmarks if id.startswith(kind)]
     rows = [[_label(board, name), *(_cell(board, name, id) for id in ids)] for name in _ranked(board)]
     columns = ["algorithm", *(id.partition(".")[2] for id in ids)]
     return Table(kind, f"Share of the benchmark by instance: {kind}", columns, rows, detail=len(ids) > FEW)
 
 
-def _against_the_field(board: Scoreboard, name: str) -> Iterator[Table]:
+def _against_the_field(board: Scores, name: str) -> Iterator[Table]:
     """A user's policy against the best built-in algorithm that is told and shown no more than it is."""
     rows: list[list[Cell]] = []
     fair = [n for n in board.simulations if n in bwk.ALGORITHMS and n not in board.advised]
@@ -86,7 +84,7 @@ def suite_table(benchmarks: dict[str, bwk.Optimum], detail: bool = False) -> Tab
     return Table("instances", "The instances", columns, rows, detail)
 
 
-def _summary(board: Scoreboard) -> Table:
+def _summary(board: Scores) -> Table:
     kinds = _kinds(board)
     sequences = [id for id in board.benchmarks if id.startswith("adversarial")]
     rows: list[list[Cell]] = []
@@ -102,7 +100,7 @@ def _summary(board: Scoreboard) -> Table:
     return Table("scoreboard", title, columns, rows)
 
 
-def _refusals(board: Scoreboard) -> Iterator[Text]:
+def _refusals(board: Scores) -> Iterator[Text]:
     alike: dict[tuple[str, str], list[str]] = {}
     for name, refusals in board.refusals.items():
         for reason in dict.fromkeys(refusals.values()):
@@ -112,7 +110,7 @@ def _refusals(board: Scoreboard) -> Iterator[Text]:
         yield Text(f"n/a: {', '.join(names)} on {ids}, because {reason}")
 
 
-def blocks(board: Scoreboard) -> Iterator[Block]:
+def blocks(board: Scores) -> Iterator[Block]:
     names, kinds = _ranked(board), _kinds(board)
     yield _summary(board)
     yield Text(
@@ -133,7 +131,7 @@ def blocks(board: Scoreboard) -> Iterator[Block]:
             yield replace(figure, name=f"{id}-{figure.name}", title=f"{figure.title}: {id}")
 
 
-def data(board: Scoreboard) -> dict[str, Any]:
+def data(board: Scores) -> dict[str, Any]:
     algorithms = {
         name: {
             "feedback": board.feedback[name],

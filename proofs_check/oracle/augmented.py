@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 import bwk_ref as bwk
-from proofs_check.augmented import consistency, robustness
-from proofs_check.claim import Case, Claim, Inequality
+from proofs_check.arithmetic.theorems import consistency, robustness
+from proofs_check.framework.claim import Case, Claim, Inequality
 from proofs_check.oracle import bounds, families
 from proofs_check.oracle.families import DELTA_SEQUENCES, HORIZON, LONGEST, LONGEST_THOROUGH, Family
 from proofs_check.oracle.guarantee import (

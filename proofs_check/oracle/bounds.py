@@ -6,7 +6,8 @@ import math
 from dataclasses import replace
 
 import bwk_ref as bwk
-from proofs_check import augmented, certificate, theorems
+from proofs_check import certificate
+from proofs_check.arithmetic import theorems
 
 DELTA = 0.005
 """In the formulas below. A run of the algorithm that a bound is proven for exceeds it with probability 2δ."""
@@ -53,5 +54,5 @@ def robustness(pi: float, problem: bwk.Problem, opt: float) -> float:
 
 def consistency(pi: float, problem: bwk.Problem, opt: float) -> float:
     """The prediction skips μ of the rounds and is sampled. The other side loses at most all its promise."""
-    other = min(robustness(pi, problem, opt), augmented.robustness(pi, problem.rho) * opt)
-    return float(mu(problem) * opt + augmented.deviation(pi * opt, DELTA) + other)
+    other = min(robustness(pi, problem, opt), theorems.robustness(pi, problem.rho) * opt)
+    return float(mu(problem) * opt + theorems.deviation(pi * opt, DELTA) + other)

@@ -10,12 +10,12 @@ import numpy as np
 
 import bwk_ref as bwk
 from bwk_ref.running.plots import spend_figure
-from proofs_check import recount
-from proofs_check.claim import Case, Claim, Inequality
+from proofs_check.framework.claim import Case, Claim, Inequality
 from proofs_check.oracle import cases, families
 from proofs_check.oracle.families import Family
 from proofs_check.oracle.request import Request
 from proofs_check.oracle.subject import Subject, draw_seed, tolerant
+from proofs_check.recording import recount
 from proofs_check.report.model import Figure
 
 LABEL = "spend ≤ budget"

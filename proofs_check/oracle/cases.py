@@ -19,7 +19,7 @@ import numpy as np
 import bwk_ref as bwk
 from bwk_ref.instances.adversarial import sequence_of
 from bwk_ref.model import Array
-from proofs_check.claim import Case
+from proofs_check.framework.claim import Case
 
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy

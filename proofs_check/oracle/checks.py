@@ -13,7 +13,7 @@ from bwk_ref import InputError
 from bwk_ref.engine.driver import Engine
 from bwk_ref.model import validation
 from bwk_ref.model.rule import is_configuration_class
-from proofs_check.claim import Claim
+from proofs_check.framework.claim import Claim
 from proofs_check.oracle import augmented, budget, comparison, contract, parts, regret
 from proofs_check.oracle.cases import Own, build, own_cases, samples
 from proofs_check.oracle.families import EDGES

@@ -12,7 +12,7 @@ import numpy as np
 import bwk_ref as bwk
 from bwk_ref.model import Action, Array, contract
 from bwk_ref.numerics import as_distribution
-from proofs_check.claim import Claim, Inconclusive, Inequality
+from proofs_check.framework.claim import Claim, Inconclusive, Inequality
 from proofs_check.oracle import cases, families
 from proofs_check.oracle.families import arms, sequence
 from proofs_check.oracle.request import Request

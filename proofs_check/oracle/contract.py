@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bwk_ref.model import contract
-from proofs_check import recount
-from proofs_check.claim import Case, Claim, Inconclusive, Inequality
+from proofs_check.framework.claim import Case, Claim, Inconclusive, Inequality
 from proofs_check.oracle import cases, families, leaks
 from proofs_check.oracle.families import BAD, GOOD, arms
 from proofs_check.oracle.request import Request
 from proofs_check.oracle.subject import Subject, draw_seed, tolerant
-from proofs_check.taps import PolicyTap
+from proofs_check.recording import recount
+from proofs_check.recording.taps import PolicyTap
 
 VALID, SAME = "the contract", "the same seed gives the same run"
 ANSWERS = "every call returns, and act() gives an arm or a distribution over the arms"

@@ -8,11 +8,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, Unpack
 
-from proofs_check import counterexamples, files, suite
-from proofs_check.claim import Claim, Profile
+from proofs_check import files
+from proofs_check.framework import counterexamples, suite
+from proofs_check.framework.claim import Claim, Profile
+from proofs_check.framework.suite import Patterns
+from proofs_check.framework.verdict import Result, Verdict
 from proofs_check.oracle.checks import Options, checks
-from proofs_check.suite import Patterns
-from proofs_check.verdict import Result, Verdict
 
 Path = str | os.PathLike[str]
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from proofs_check.claim import Case
+from proofs_check.framework.claim import Case
 
 HORIZON, LONGEST, LONGEST_THOROUGH = 64_000, 1_024_000, 4_096_000
 DELTA = 0.02

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from proofs_check.claim import Case
+from proofs_check.framework.claim import Case
 from proofs_check.oracle import families
 from proofs_check.oracle.families import Family
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bwk_ref import InputError, PolicyError
-from proofs_check.claim import Case, Inconclusive, Inequality, round_off
+from proofs_check.framework.claim import Case, Inconclusive, Inequality, round_off
 from proofs_check.oracle import cases
 from proofs_check.oracle.families import LONGEST, purpose
 

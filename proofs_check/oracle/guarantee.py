@@ -13,12 +13,12 @@ import numpy as np
 import bwk_ref as bwk
 from bwk_ref.instances.adversarial import sequence_of
 from bwk_ref.model import Array
-from proofs_check import recount
-from proofs_check.claim import Case, Claim, Inequality
+from proofs_check.framework.claim import Case, Claim, Inequality
 from proofs_check.oracle import cases, growth
 from proofs_check.oracle.families import DELTA, LONGEST_THOROUGH, Family
 from proofs_check.oracle.request import Bound, Request
 from proofs_check.oracle.subject import Declined, Subject, draw_seed, tolerant
+from proofs_check.recording import recount
 from proofs_check.report.model import Figure
 
 DELTA_CONSISTENCY = 0.05

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from proofs_check.oracle.watchdog import is_users
+from proofs_check.framework.watchdog import is_users
 
 GENERATORS = (np.random.Generator, np.random.RandomState, np.random.BitGenerator, random.Random)
 MAX_OBJECTS = 20_000

@@ -13,17 +13,19 @@ import numpy as np
 import bwk_ref as bwk
 from bwk_ref.learners import LearnerFactory
 from bwk_ref.model.rule import is_configuration_class
-from proofs_check import certificate, lone_learner, recount, theorems
-from proofs_check.claim import Case, Claim, Inconclusive, Inequality
+from proofs_check import certificate
+from proofs_check.arithmetic import theorems
+from proofs_check.framework.claim import Case, Claim, Inconclusive, Inequality
 from proofs_check.oracle import bounds, cases, families, growth
 from proofs_check.oracle.families import DELTA, DELTA_SEQUENCES, Family
 from proofs_check.oracle.games import HORIZON, INSIDE, LONGEST, SEQUENCES
 from proofs_check.oracle.guarantee import GRID
 from proofs_check.oracle.request import Request, check_signature
 from proofs_check.oracle.subject import Subject, draw_seed, tolerant
+from proofs_check.recording import lone_learner, recount
+from proofs_check.recording.taps import LearnerTap
 from proofs_check.report.model import Figure
 from proofs_check.stats import azuma
-from proofs_check.taps import LearnerTap
 
 MARKOV = 4
 """A bound on the mean of a regret that is never negative is exceeded this many times in 1/MARKOV of runs."""

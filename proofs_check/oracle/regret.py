@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from proofs_check.claim import Case, Claim
+from proofs_check.framework.claim import Case, Claim
 from proofs_check.oracle import bounds, cases, families
 from proofs_check.oracle.families import DELTA_SEQUENCES, HORIZON, LONGEST_THOROUGH, Family
 from proofs_check.oracle.guarantee import (

@@ -18,8 +18,8 @@ from bwk_ref.model import Array
 from bwk_ref.model.rule import require_support
 from bwk_ref.model.seeds import Seed, seeded_globals
 from bwk_ref.running.runs import play
-from proofs_check.claim import Case, Inequality
-from proofs_check.oracle import watchdog
+from proofs_check.framework import watchdog
+from proofs_check.framework.claim import Case, Inequality
 from proofs_check.report.model import Figure
 
 _T = TypeVar("_T")

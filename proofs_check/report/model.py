@@ -6,12 +6,14 @@ import platform
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from importlib import metadata
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from bwk_ref import __version__
 from bwk_ref.display import Figure as Figure
 from bwk_ref.display import Series as Series
 from bwk_ref.display import printable
+
+Outcome: TypeAlias = Literal["holds", "violated", "vacuous", "inconclusive", "skipped", "error"]
 
 
 @dataclass(frozen=True)

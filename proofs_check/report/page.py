@@ -10,8 +10,7 @@ from collections.abc import Iterable
 from typing import get_args
 
 from bwk_ref.display import printable
-from proofs_check.report.model import Block, Cell, Figure, Formula, Heading, Report, Table, Text
-from proofs_check.verdict import Outcome
+from proofs_check.report.model import Block, Cell, Figure, Formula, Heading, Outcome, Report, Table, Text
 
 STYLE = """
 .bwk { font: 15px/1.5 system-ui, sans-serif; color: #1c1e21; background: #fff; padding: 0.5em 1em; }

@@ -11,7 +11,7 @@ import numpy as np
 import bwk_ref as bwk
 from bwk_ref.model import Array
 from bwk_ref.running.workers import parallel_map
-from proofs_check.augmented import consistency, robustness
+from proofs_check.arithmetic.theorems import consistency, robustness
 from proofs_check.report.figures import frontier_figure
 from proofs_check.report.intervals import Mean
 from proofs_check.report.model import Block, Cell, Figure, Heading, Number, Series, Table, Text

@@ -53,7 +53,7 @@ def claims():
 
 def profile(send, id):
     """The functions that a claim executes, and its cost once compiled."""
-    from proofs_check.falsifier import falsify
+    from proofs_check.framework.falsifier import falsify
 
     claim, called = claims()[id], set()
     sys.setprofile(lambda frame, event, _: event == "call" and called.add(frame.f_code))
@@ -74,7 +74,7 @@ def judge(send, path, source, ids):
     sys.stderr = open(os.devnull, "w")  # noqa: SIM115
     warnings.simplefilter("ignore")
     send("import")
-    from proofs_check import falsifier, search
+    from proofs_check.framework import falsifier, search
 
     search.MAX_SHRINK_CALLS, registry = 0, claims()
     for id in ids:

@@ -8,10 +8,12 @@ from zoo import learners, right
 
 import bwk_ref as bwk
 from bwk_ref.algorithms.shared import skipping
-from proofs_check import Claim, Inequality, check, recount, symbolic, theorems, verify
-from proofs_check.claim import Inconclusive
+from proofs_check import Claim, Inequality, check, verify
+from proofs_check.arithmetic import symbolic, theorems
+from proofs_check.framework.claim import Inconclusive
 from proofs_check.oracle import growth
 from proofs_check.oracle.checks import checks
+from proofs_check.recording import recount
 
 IID = bwk.Bernoulli([0.9, 0.1], [[0.3], [0.3]], budget=40_000, horizon=40_000)
 SEQUENCE = IID.draw(0)

@@ -9,7 +9,7 @@ from zoo import FAULTY, RIGHT
 import bwk_ref as bwk
 import proofs_check
 from proofs_check.certificate import closed_form
-from proofs_check.falsifier import evaluate
+from proofs_check.framework.falsifier import evaluate
 from proofs_check.oracle import bounds
 from proofs_check.oracle.checks import checks
 

@@ -1,0 +1,1 @@
+"""The judge's own mathematics: rationals, SymPy, and the papers' formulas."""

@@ -1,0 +1,1 @@
+"""The claims about each algorithm, in the file of its name."""

@@ -1,0 +1,207 @@
+"""Theorem 3.1 for the three learning-augmented algorithms: consistency, robustness and all between."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from hypothesis import strategies as st
+
+import bwk_ref as bwk
+from bwk_ref.algorithms.shared import skipping
+from bwk_ref.algorithms.shared.skipping import Variant
+from proofs_check import certificate, stats
+from proofs_check.arithmetic.theorems import deviation, robustness
+from proofs_check.claims import generators
+from proofs_check.claims.algorithms import augmented_forms as augmented
+from proofs_check.claims.algorithms.augmented_forms import DELTA, LEARNERS, VARIANTS, configure
+from proofs_check.framework.claim import Claim, Inequality, halve, round_off
+from proofs_check.recording import recount
+from proofs_check.recording.taps import LearnerTap
+from proofs_check.report.model import Figure
+
+SOURCE = "Drago et al., Theorem 3.1"
+Configure = Callable[..., Any]
+
+
+@functools.lru_cache(maxsize=1)
+def _named(name: str, horizon: int, stop: Any = "strict", unequal: bool = False) -> bwk.Adversarial:
+    """A cliff's budget is the least that lets an arm reach the pay-off under this stopping rule.
+
+    `unequal` adds an unused resource with a smaller budget, so that the costs are scaled down.
+    """
+    if name == "late reward":
+        return bwk.instances.late_reward(horizon)
+    base = bwk.instances.cliff(horizon // 2) if name == "cliff" else bwk.instances.double_cliff(horizon // 4)
+    budget = (base.budget[0] - (1 if stop == "strict" else 1.75)) * np.array([1, 0.75][: 1 + unequal])
+    costs = np.pad(base.costs[:, :-1], ((0, 0), (0, 0), (0, int(unequal))))
+    return bwk.Adversarial(base.rewards[:, :-1], costs, budget, stop=stop)
+
+
+def _setting(prediction: str, name: str = "", **case: Any) -> tuple[bwk.Adversarial, Any]:
+    instance = _named(name, **case) if name else generators.sequence(**case)
+    n = instance.problem.n_arms
+    if prediction == "best":
+        return instance, bwk.best_fixed(instance).mixture
+    return instance, {"null": np.eye(n)[-1], "first": np.eye(n)[0], "uniform": np.full(n, 1 / n)}[prediction]
+
+
+def _concentrates(earned: float, mean: float, label: str, deltas: int) -> Inequality:
+    allowance = deviation(mean, DELTA)
+    return Inequality(mean - earned, allowance, label, delta=deltas * DELTA, vacuous=allowance >= mean)
+
+
+def finite_form(
+    variant: Variant, build: Configure, rng: np.random.Generator, pi: float, **case: Any
+) -> Iterator[Inequality]:
+    """The forms that need no bound on a learner. On the double cliff, the worst case stays on arm 1."""
+    instance, xi = _setting(**case)
+    (primal, dual), plan = LEARNERS[variant], configure(variant, xi, pi).plan(instance.problem)
+    tap, fixed = LearnerTap(dual), case.get("name") == "double cliff"
+    worst_case = (
+        bwk.Fixed([0, 1, 0]) if fixed else bwk.LagrangeBwK(primal, tap if variant == "bandit" else dual)
+    )
+    run = augmented.dissect(functools.partial(build, variant, xi, pi), worst_case, instance, rng)
+    predicted = plan.p_A * bwk.fixed_value(instance, xi)
+    if variant != "bandit":
+        shadow = run.worst_case.arms
+        mean = predicted + plan.p_W * instance.rewards[np.arange(len(shadow)), shadow].sum()
+        if (
+            run.trace.rounds < instance.horizon
+        ):  # the shadow run was cut short; only a fixed one can be finished
+            mean = predicted + plan.p_W * bwk.fixed_value(instance, [0, 1, 0]) if fixed else mean
+        yield _concentrates(run.rewards.sum(), mean, "ALG ≥ m − φ(m, δ)", 3)
+        return
+    yield _concentrates(run.rewards[run.A].sum(), predicted, "the prediction's rounds earn m − φ(m, δ)", 2)
+    if tap.record is not None and tap.record.rounds:
+        yield from _worst_case_rounds(instance, run, tap.p, plan)
+
+
+def _worst_case_rounds(
+    instance: bwk.Adversarial, run: augmented.Dissection, y: Any, plan: skipping.Plan
+) -> Iterator[Inequality]:
+    T, rho, tau, lam = instance.horizon, instance.problem.rho, len(y), instance.horizon / plan.B_W
+    own, rewards, costs, arms = run.W[:tau], instance.rewards[:tau], instance.costs[:tau], run.worst_case.arms
+    totals = np.einsum("ti->i", instance.rewards)
+    payoffs = certificate.payoffs(rewards * own[:, None], costs * own[:, None, None], y, 1 / lam)
+    usage = np.column_stack([run.costs[:tau] * own[:, None], np.full(tau, 1 / lam)])
+    surplus = rewards[:, totals.argmax()] - lam * np.einsum("tj,tj->t", costs[:, totals.argmax()], y[:, :-1])
+    martingale, target = rho * surplus @ (own - plan.p_W), rho * plan.p_W * totals.max()
+    regrets = certificate.primal_regret(payoffs, arms), certificate.dual_regret(usage, y)
+    allowance = certificate.adversarial_slack(*regrets, lam, 1) - martingale
+    label, loss = (
+        "the worst-case rounds earn ρ p_W U − Reg_P − λ' Reg_D − λ' + M'",
+        target - run.rewards[run.W].sum(),
+    )
+    yield Inequality(
+        loss, allowance, label, tolerance=round_off(T, 4 * (1 + lam)), vacuous=allowance >= target
+    )
+    yield Inequality(-martingale, stats.azuma(T, rho * lam, DELTA), "M' is small", delta=DELTA)
+
+
+def closed_form(
+    variant: Variant, build: Configure, rng: np.random.Generator, pi: float, **case: Any
+) -> Inequality:
+    """With the learners' proven bounds, so from the outside alone."""
+    instance, xi = _setting(**case)
+    problem, V, U = (
+        instance.problem,
+        bwk.fixed_value(instance, xi),
+        np.einsum("ti->i", instance.rewards).max(),
+    )
+    floor = augmented.floor(variant, configure(variant, xi, pi).plan(problem), V, U, problem)
+    target = pi * V + robustness(pi, problem.rho) * U
+    earned = recount.run(build(variant, xi, pi, budget=problem.budget), instance, rng).reward
+    label = {"best": "consistency", "null": "robustness"}.get(case["prediction"], "between")
+    return Inequality(target - earned, target - floor, label, delta=4 * DELTA, vacuous=floor <= 0)
+
+
+def _figures(
+    variant: Variant, build: Configure, rng: np.random.Generator, pi: float, **case: Any
+) -> list[Figure]:
+    from proofs_check.report.figures import run_figures
+
+    instance, xi = _setting(**case)
+    return run_figures(configure(variant, xi, pi), instance, rng)
+
+
+def _right(*args: Any, budget: float) -> Any:
+    return configure(*args)
+
+
+def _wrong(variant: Variant, xi: Any, pi: float, budget: float) -> Any:
+    """The worst-case policy has the pace B/T under bandit feedback, and 2B/T under full feedback."""
+    worst_case = bwk.LagrangeBwK(*LEARNERS[variant])
+    return configure(
+        variant, xi, pi, worst_case=augmented.whole_pace(worst_case, budget * (1 + (variant != "bandit")))
+    )
+
+
+def _generated(horizon: int) -> Callable[[], Any]:
+    drawn = {
+        "horizon": st.just(horizon),
+        "stop": generators.STOPS,
+        "pi": st.sampled_from([0.5, 0.125, 0.875, 0.0, 1.0]),
+        "prediction": st.sampled_from(["best", "null", "first", "uniform"]),
+    }
+    return lambda: generators.tables(3, 2, 2, **drawn)
+
+
+def _claims(variant: Variant) -> Iterator[Claim]:
+    cliff = {"name": "double cliff" if variant == "virtual" else "cliff", "prediction": "first", "pi": 0.5}
+    cliffs = generators.both_rules(cliff, {**cliff, "unequal": True}, horizon=8_000)
+    form = (
+        "the prediction's rounds earn m − φ(m, δ), m = p_A V(ξ_A), with probability 1 − 2δ, and the "
+        "worst-case policy's earn ρ p_W U − Reg_P − λ' Reg_D − λ' + M' on every run"
+        if variant == "bandit"
+        else "ALG ≥ m − φ(m, δ) with probability 1 − 3δ, where m = p_A V(ξ_A) + p_W W "
+        "and W is the shadow run's reward"
+    )
+    mean = r"p_A V(\xi_A)" if variant == "bandit" else r"p_A V(\xi_A) + p_W W"
+    common: dict[str, Any] = {"subject": configure, "source": SOURCE, "shrink": halve(least=200)}
+    common["latex"] = rf"\mathrm{{ALG}} \geq m - \varphi(m, \delta), \quad m = {mean}"
+    yield Claim(
+        f"theorem-3.1.{variant}.cliff",
+        f"On the {cliff['name']}, under both stopping rules and with unequal budgets, {form}. The control "
+        "skips no rounds, and dies before the pay-off.",
+        functools.partial(finite_form, variant),
+        control=functools.partial(configure, skip="none"),
+        cases=cliffs,
+        repeats=10,
+        **common,
+    )
+    yield Claim(
+        f"theorem-3.1.{variant}.generated",
+        f"For any sequence and prediction, {form}. The control has 0.9π for π.",
+        functools.partial(finite_form, variant),
+        control=lambda variant, xi, pi, **options: configure(variant, xi, 0.9 * pi, **options),
+        cases=[{"name": "late reward", "prediction": "best", "pi": 0.875, "horizon": 100_000}],
+        search=_generated(20_000),
+        examples=40,
+        **common,
+    )
+    late = {"name": "late reward", "pi": 0.5}
+    yield Claim(
+        f"theorem-3.1.{variant}.closed-form",
+        "With probability 1 − 4δ, ALG is π V(ξ_A) + (1 − π)ρU less an explicit o(T) term, so (π + (1 − π)ρ) "
+        "OPT_FD for an optimal prediction and (1 − π)ρ OPT_FD for any. The control's worst-case policy "
+        "spends too fast.",
+        functools.partial(closed_form, variant),
+        subject=_right,
+        control=_wrong,
+        source=SOURCE,
+        cases=[
+            {**late, "prediction": "null", "horizon": 4_000_000 if variant == "bandit" else 400_000},
+            *({**late, "prediction": prediction, "horizon": 400_000} for prediction in ("best", "uniform")),
+            *({**case, "horizon": 100_000, "pi": 0.875} for case in cliffs),
+        ],
+        search=_generated(400_000),
+        examples=10,
+        latex=r"\mathrm{ALG} \geq \pi V(\xi_A) + (1-\pi)\rho\,\mathrm{OPT}_{FD} - o(T)",
+        illustrate=functools.partial(_figures, variant) if variant == "virtual" else None,
+    )
+
+
+CLAIMS = [claim for variant in VARIANTS for claim in _claims(variant)]

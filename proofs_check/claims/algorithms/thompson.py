@@ -1,0 +1,162 @@
+"""Thompson sampling: its rule, its Bayesian regret, and the LP of the paper's example."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+import bwk_ref as bwk
+from bwk_ref.algorithms.shared.simplex import simplex
+from proofs_check.arithmetic import exact
+from proofs_check.arithmetic.symbolic import identity, positive, sympy
+from proofs_check.claims import generators, runs
+from proofs_check.faults import altered
+from proofs_check.framework.claim import Claim, Inequality
+from proofs_check.recording import recount
+from proofs_check.stats import azuma
+
+SOURCE = "Ferreira, Simchi-Levi and Wang 2018"
+DELTA = 0.1
+PRICES = (0.01, 1.0)
+PRIORS = [
+    {"pace": "fixed", "priced": True, "rho": 0.5, "horizon": 200_000, "draws": 16},
+    {"pace": "fixed", "priced": False, "rho": [0.75, 0.875], "horizon": 200_000, "draws": 20},
+    {"pace": "updated", "priced": False, "rho": 0.75, "horizon": 500_000, "draws": 24},
+]
+
+
+def rule(
+    algorithm: Any, instance: bwk.Instance, rng: Any, priced: bool = False, **setting: Any
+) -> Iterator[Inequality]:
+    K = instance.problem.null_arm
+    prices = np.linspace(3, 0, K) if priced else None
+    run = runs.observed(algorithm(prices=prices, **setting), instance, rng, tap=True)
+    (draws, coins), outcomes, real = run.trace.seed.stream("policy").spawn(2), run.outcomes, run.arms < K
+    outcomes[real] = coins.random(outcomes[real].shape) < outcomes[real]
+    pulls, successes = run.tallies(outcomes)
+    successes = successes[:, :, 1:] if priced else np.roll(successes, -1, axis=2)  # the reward is drawn last
+    means = draws.beta(1 + successes, 1 + pulls - successes)
+    costs = means[:, :, : run.problem.n_resources] * run.problem.max_cost
+    rewards = means[:, :, -1] if prices is None else prices * costs[:, :, 0]
+    yield from runs.solves_lp(run, rewards, costs, run.problem.budget, setting.get("pace", "fixed"))
+
+
+def bayesian(
+    algorithm: Any,
+    rng: Any,
+    pace: Any,
+    priced: bool,
+    rho: Any,
+    horizon: int,
+    draws: int,
+    stop: Any = "strict",
+) -> Inequality:
+    T, budget, opt, earned = horizon, np.array(rho, ndmin=1) * horizon, 0.0, 0.0
+    d, B = len(budget), budget.min()
+    for k in range(draws):
+        means = rng.random((1 + d, 2))
+        means[0, 1] = (k + means[0, 1]) / draws  # stratified: the draws stay independent
+        instance = (
+            _shop(means[0], B, T, stop)
+            if priced
+            else bwk.Bernoulli(means[0], means[1:].T, budget, T, stop=stop)
+        )
+        opt += bwk.lp_bound(instance).value / draws
+        earned += recount.run(algorithm(pace, PRICES if priced else None), instance, rng).reward / draws
+    if priced:  # a regret is at most B, and below −azuma(...) so seldom that it moves the mean by under 1
+        bound, width = 55 * math.sqrt(2 * T * math.log(2)) + 1, B + azuma(T, 2, 1 / T)
+    else:
+        bound, width = bwk.ThompsonSampling(pace).bound(2, d, T, B) + 1, T + azuma(T, 1 + T / B, 1 / T)
+    margin = azuma(draws, width, DELTA) / draws
+    return runs.loses_at_most(opt, earned, bound + margin, "Bayesian regret", delta=DELTA)
+
+
+def _shop(demand: Any, stock: float, horizon: int, stop: Any) -> bwk.Stochastic:
+    sold = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
+    return bwk.Stochastic(
+        sold * PRICES, sold, stock, horizon, np.where(sold, demand, 1 - demand).prod(axis=1), stop=stop
+    )
+
+
+def example(
+    build: Callable[..., Any], rng: Any, stock: str, value: str, mixture: list[str]
+) -> Iterator[Inequality]:
+    prices = np.array([Fraction(p) for p in ("29.9", "34.9", "39.9", "44.9")])
+    demand, x = (
+        np.array([Fraction(k, 10) for k in (8, 6, 3, 1)]),
+        np.array([float(Fraction(v)) for v in mixture]),
+    )
+    best = exact.maximum(prices * demand, [demand, [1] * 4], [Fraction(stock), 1])
+    yield Inequality.equal(best, Fraction(value), "the value, in rationals")
+    instance, pace = build(float(Fraction(stock)), 1_000), np.array([float(Fraction(stock))])
+    found, (rewards, costs) = bwk.lp_bound(instance), instance.means()
+    yield Inequality.equal(found.value / 1_000 / float(best), 1, "the benchmark", tolerance=runs.LP_TOLERANCE)
+    ours = simplex(4, 1).solve(rewards[:-1], costs[:-1], pace)
+    yield Inequality.equal(ours[:-1], x, "the mixture of the algorithm's solver", tolerance=runs.LP_TOLERANCE)
+
+
+def algebra(algorithm: Any, rng: np.random.Generator) -> Iterator[Inequality]:
+    sp, (K, d, T, B) = sympy(), positive("K d T B")
+    x = sp.log(4 * K * (d + 1) * T**2)  # δ = 1/T
+    Delta = K + 2 * sp.sqrt(2 * x * K * T) + sp.sqrt(2 * x * T) + 1  # the 1: draws outside the intervals
+    for pace, factor in (("fixed", 1), ("updated", 1 + sp.log(1 + B / (Delta + 1)))):
+        proof = Delta + (factor * (Delta + 1) + 1) * T / B + T * (1 / T)
+        yield identity(algorithm(pace).bound(K, d, T, B, sp), proof, f"at the {pace} pace")
+
+
+class _NeverWrong(bwk.ThompsonSampling):
+    def bound(self, K: Any, d: Any, T: Any, B: Any, m: Any = math) -> Any:
+        return super().bound(K, d, T, B, m) - 1
+
+
+CLAIMS = [
+    runs.rule_claim(
+        "thompson",
+        "each round's distribution solves the LP of means drawn from the Beta posteriors. The control's "
+        "prior has seen one failure.",
+        rule,
+        bwk.ThompsonSampling,
+        runs.varied(bwk.ThompsonSampling, altered, beta=lambda beta: beta + 1),
+        SOURCE,
+        [{}, {"pace": "updated"}, {"priced": True}],
+    ),
+    Claim(
+        "thompson.bayesian-regret",
+        "Over instances drawn from the prior, the mean regret is within Theorem 1's 55 p_max √(TK ln K) for "
+        "one product, and within our bound for general outcomes at either pace. The control reads the price "
+        "list backwards.",
+        bayesian,
+        subject=bwk.ThompsonSampling,
+        control=lambda pace, prices: bwk.ThompsonSampling(pace, prices and prices[::-1]),
+        source=f"{SOURCE}, Theorem 1",
+        cases=[PRIORS[0], {**PRIORS[1], "stop": "overdraw"}, PRIORS[2]],
+        thorough=generators.both_rules(*PRIORS),
+        latex=r"\mathbb{E}_\theta[\mathrm{OPT}_{LP} - \mathrm{ALG}] \leq 55\,p_{\max}\sqrt{TK\ln K}",
+    ),
+    Claim(
+        "thompson.single-product",
+        "The paper's example earns 10.10 a round with a quarter of an item a round, and 17.95 with half. The "
+        "control has one item more.",
+        example,
+        subject=bwk.instances.single_product,
+        control=lambda stock, horizon: bwk.instances.single_product(stock + 1 / horizon, horizon),
+        evidence="exact",
+        cases=[
+            {"stock": "1/4", "value": "10.10", "mixture": ["0", "0", "3/4", "1/4"]},
+            {"stock": "1/2", "value": "17.95", "mixture": ["0", "2/3", "1/3", "0"]},
+        ],
+    ),
+    Claim(
+        "thompson.algebra",
+        "The Bayesian bound is UCB-BwK's at OPT_LP = T and δ = 1/T, with Δ + 1 for Δ, plus δT. The control "
+        "forgets that the intervals can fail.",
+        algebra,
+        subject=bwk.ThompsonSampling,
+        control=_NeverWrong,
+        evidence="symbolic",
+    ),
+]

@@ -1,0 +1,1 @@
+"""Claims that confirm where a printed statement needs care."""

@@ -1,0 +1,231 @@
+"""Tries to refute one claim: listed cases, then Hypothesis; then confirm on fresh draws, and shrink."""
+
+from __future__ import annotations
+
+import hashlib
+import itertools
+import json
+import time
+import traceback
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from bwk_ref.model.errors import InputError, PolicyError
+from proofs_check import stats
+from proofs_check.framework.claim import Case, Claim, Inconclusive, Inequality, Profile
+from proofs_check.framework.verdict import Result, Witness
+
+THOROUGH = 5
+MAX_SHRINKS = 20
+MAX_REMARKS = 3
+SUSPICION = 1e-3
+"""A failure rate that exceeds δ at this level is never cleared."""
+RUNS_TO_CLEAR, RUNS_TO_CONVICT = 1_000, 80
+MAX_DOUBTS = 3
+"""After so many failures that were neither cleared nor confirmed, only sure failures are looked for."""
+
+
+def evaluate(claim: Claim, case: Case, seed: int) -> list[Inequality]:
+    """The claim's inequalities on one case. The same case and seed give the same ones."""
+    inequalities: list[Inequality] = []
+    try:
+        found = claim.evaluate(claim.subject, np.random.default_rng(seed), **case)
+        inequalities.extend([found] if isinstance(found, Inequality) else found)
+    except PolicyError as error:
+        return [Inequality.true(False, "the contract", note=str(error))]
+    except Inconclusive:
+        if all(i.holds or i.delta for i in inequalities):  # else an earlier step has refuted the claim
+            raise
+    if not all(isinstance(i, Inequality) for i in inequalities):
+        raise TypeError("evaluate must return an Inequality, or several")
+    return inequalities
+
+
+def _key(case: Case) -> str:
+    try:
+        return json.dumps(case, sort_keys=True, allow_nan=False, default=np.generic.item)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"a case must be plain JSON data, so that it can be replayed: {case!r}") from error
+
+
+class _Attempt:
+    """The tally of one attempt to refute a claim."""
+
+    def __init__(self, claim: Claim, seed: int) -> None:
+        self.claim, self.seed = claim, seed
+        self.cases = self.informative = self.tests = 0
+        self.suspects: list[tuple[Witness, float]] = []  # failures not yet looked into, each with its δ
+        self.tested: set[tuple[str, str]] = set()  # their cases and labels
+        self.doubts: list[str] = []
+        self.tightest: Witness | None = None
+        self.bites: Counter[str] = Counter()
+        self.remarks: Counter[str] = Counter()
+        self.diagnoses: dict[int, str] = {}  # the remark of each failure, by its seed
+        self.diagnosis = ""  # that of the refutation, before shrinking
+
+    def seed_of(self, case: Case, *purpose: object) -> int:
+        text = repr((self.seed, self.claim.id, _key(case), purpose))
+        return int.from_bytes(hashlib.sha256(text.encode()).digest()[:6])
+
+    def run(self, case: Case, seed: int) -> list[Inequality]:
+        """Every failure becomes a suspect, in whichever run it is seen."""
+        inequalities = evaluate(self.claim, case, seed)
+        for i in inequalities:
+            if not i.holds:
+                self.suspects.append((Witness.of(i, case, seed), i.delta))
+                self.diagnoses[seed] = i.remark
+        return inequalities
+
+    def measure(self, case: Case, repeat: int = 0) -> tuple[float, tuple[Witness, float] | None]:
+        """How close the case came, and its failure with that inequality's δ. Sure failures come first."""
+        seed = self.seed_of(case, repeat)
+        inequalities = self.run(case, seed)
+        biting = [i for i in inequalities if not i.vacuous]
+        self.cases += 1
+        self.informative += bool(biting) and all(not i.vacuous for i in inequalities if i.gauge)
+        for i in inequalities:
+            self.bites[i.label] += not i.vacuous
+        self.remarks.update(i.remark for i in inequalities if i.remark and i.holds)
+        gauged = [Witness.of(i, case, seed) for i in biting if i.gauge]
+        closest = max(gauged, key=lambda witness: witness.closeness, default=None)
+        if closest and (self.tightest is None or closest.closeness > self.tightest.closeness):
+            self.tightest = closest
+        failed = min((i for i in inequalities if not i.holds), key=lambda i: i.delta, default=None)
+        failure = (Witness.of(failed, case, seed), failed.delta) if failed else None
+        return closest.closeness if closest else 0.0, failure
+
+    def settle(self) -> Witness | None:
+        """The first suspect that refutes the claim: sure ones first, and then the clearest."""
+        while self.suspects:
+            self.suspects.sort(key=lambda suspect: (1, -suspect[0].closeness) if suspect[1] else (0, 0))
+            witness, delta = self.suspects.pop(0)
+            if delta == 0:
+                return witness
+            if (key := (_key(witness.case), witness.label)) not in self.tested:
+                self.tested.add(key)
+                if len(self.doubts) < MAX_DOUBTS and self.convicts(witness, delta):
+                    return witness
+        return None
+
+    def convicts(self, witness: Witness, delta: float) -> bool:
+        """Fresh runs confirm the failure, or clear it, or leave a doubt."""
+        self.tests += 1
+        rate, why = stats.FailureRate(self.fails_again(witness), delta), ""
+        if rate.exceeds(SUSPICION, RUNS_TO_CONVICT if self.doubts else RUNS_TO_CLEAR):
+            try:
+                if self.claim.follow_up:
+                    rng = np.random.default_rng(self.seed_of(witness.case, "follow-up"))
+                    self.diagnoses[witness.seed] = self.claim.follow_up(
+                        self.claim.subject, rng, **witness.case
+                    )
+                if rate.exceeds(stats.ALPHA / (self.tests * (self.tests + 1)), RUNS_TO_CONVICT):  # Σ = ALPHA
+                    return True
+            except Inconclusive as reason:
+                why = str(reason)
+        seen = f"failed again in {rate.failures} of {rate.runs} fresh runs, where δ = {delta:g}"
+        if rate.cleared:
+            self.remarks[f"a case failed once, and {seen}: that fits δ"] += 1
+        else:
+            why = why or "That neither fits δ nor proves a higher rate"
+            self.doubts.append(f"{replace(witness, note='')}. It {seen}. {why}")
+        return False
+
+    def fails_again(self, witness: Witness) -> Callable[[int], bool]:
+        def fails(run: int) -> bool:
+            found = self.run(witness.case, self.seed_of(witness.case, "fresh", self.tests, run))
+            return any(i.label == witness.label and not i.holds for i in found)
+
+        return fails
+
+    def refute(self, profile: Profile) -> Witness | None:
+        claim, effort = self.claim, THOROUGH if profile == "thorough" else 1
+        cases = [*claim.cases, *(claim.thorough if profile == "thorough" else ())]
+        if not cases and claim.search is None:
+            cases = [{}]
+        repeats = claim.repeats * (effort if claim.evidence in ("pathwise", "statistical") else 1)
+        for case, repeat in itertools.product(cases, range(repeats)):
+            self.measure(case, repeat)
+            if found := self.settle():
+                return self.shrunk(found)
+        if claim.search is not None:
+            from proofs_check.framework.search import search
+
+            smallest = search(claim.search(), self.measure, claim.examples * effort, self.seed_of({}))
+            self.suspects = [*smallest, *self.suspects]
+        found = self.settle()
+        return found and self.shrunk(found)
+
+    def shrunk(self, witness: Witness) -> Witness:
+        """The smallest variant that still refutes the claim by itself. The verdict is already settled."""
+        self.diagnosis = self.diagnoses.get(witness.seed, "")
+        for _ in range(MAX_SHRINKS if self.claim.shrink else 0):
+            assert self.claim.shrink is not None
+            for case in self.claim.shrink(witness.case):
+                seed = self.seed_of(case, "shrink")
+                failed = [
+                    i for i in evaluate(self.claim, case, seed) if i.label == witness.label and not i.holds
+                ]
+                smaller = Witness.of(failed[0], case, seed) if failed else None
+                if smaller and (
+                    failed[0].delta == 0 or stats.confirmed(self.fails_again(smaller), failed[0].delta)
+                ):
+                    witness = smaller
+                    break
+            else:
+                break
+        return witness
+
+
+def falsify(claim: Claim, seed: int = 0, profile: Profile = "quick") -> Result:
+    """The result of one claim. It depends on the seed and the profile alone, never on time or workers."""
+    attempt, began = _Attempt(claim, seed), time.perf_counter()
+    try:
+        found = attempt.refute(profile)
+    except Inconclusive as reason:
+        result = Result.of(claim, "inconclusive", detail=str(reason))
+    except Exception as error:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        result = Result.of(
+            claim, "error", detail=f"{type(error).__name__}: {error} ({place.name}:{place.lineno})"
+        )
+    else:
+        idle = [label for label, bites in attempt.bites.items() if not bites]
+        remarks = list(attempt.remarks)[:MAX_REMARKS]
+        if found:
+            result = Result.of(claim, "violated", counterexample=found, detail=attempt.diagnosis)
+        elif attempt.doubts:
+            result = Result.of(claim, "inconclusive", detail="\n".join(attempt.doubts))
+        elif idle or not attempt.bites:
+            why = f"any subject would have met: {'; '.join(idle) or 'the claim'}"
+            result = Result.of(claim, "vacuous", detail="\n".join([why, *remarks]))
+        else:
+            result = Result.of(claim, "holds", detail="\n".join(remarks))
+    tally = {"cases": attempt.cases, "informative": attempt.informative, "tightest": attempt.tightest}
+    return replace(result, seconds=time.perf_counter() - began, **tally)  # type: ignore[arg-type]
+
+
+def falsify_control(claim: Claim, seed: int = 0, profile: Profile = "quick") -> Result:
+    """Whether the claim rejects its control: "holds" if it does, and "violated" if the control passes."""
+    if claim.control is None:
+        return Result.of(claim, "inconclusive", detail="the claim has no control")
+    result = falsify(replace(claim, subject=claim.control, shrink=None), seed, profile)
+    if (found := result.counterexample) is not None:
+        return replace(result, outcome="holds", detail=f"control rejected: {found}", counterexample=None)
+    if result.outcome in ("error", "inconclusive"):
+        return result
+    return replace(result, outcome="violated", detail="the control was not rejected")
+
+
+def replay(claim: Claim, case: Case, seed: int) -> Result:
+    """Evaluate one saved case again."""
+    try:
+        failed = [i for i in evaluate(claim, case, seed) if not i.holds]
+    except Inconclusive as reason:
+        return Result.of(claim, "inconclusive", detail=str(reason))
+    if not failed:
+        return Result.of(claim, "holds", cases=1, informative=1, detail="the saved case no longer fails")
+    witness = Witness.of(min(failed, key=lambda i: i.delta), case, seed)
+    return Result.of(claim, "violated", cases=1, informative=1, counterexample=witness)

@@ -1,0 +1,136 @@
+"""What checking a claim found."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from proofs_check.framework.claim import Case, Claim, Evidence, Inequality
+from proofs_check.report.model import Block, Cell, Number, Outcome, Table, Text
+
+HOLDS, VIOLATED, NOT_ESTABLISHED = 0, 1, 3
+"""Exit statuses. 2 is bad input, which has no verdict."""
+
+
+@dataclass(frozen=True)
+class Witness:
+    """One inequality on one case, with the seed that redraws it."""
+
+    case: Case
+    seed: int
+    label: str
+    lhs: float
+    rhs: float
+    closeness: float
+    note: str = ""
+    gauge: bool = True
+
+    @staticmethod
+    def of(inequality: Inequality, case: Case, seed: int) -> Witness:
+        i = inequality
+        return Witness(case, seed, i.label, float(i.lhs), float(i.rhs), i.closeness, i.note, i.gauge)
+
+    def __str__(self) -> str:
+        sides = f"{self.lhs:.6g} > {self.rhs:.6g}" if self.gauge else ""
+        if not self.gauge and (self.lhs, self.rhs) != (1, 0):
+            sides = f"off by {self.lhs:.3g}"
+        return ": ".join(part for part in (self.label, sides, self.note) if part)
+
+
+@dataclass(frozen=True)
+class Result:
+    """Attributes:
+    cases: evaluations made; `informative` of them were not vacuous.
+    tightest: the inequality that came closest to failing.
+    counterexample: the shrunk violation. `file` and `replay` are set once it is saved.
+    """
+
+    id: str
+    statement: str
+    source: str
+    evidence: Evidence
+    outcome: Outcome
+    latex: str = ""
+    cases: int = 0
+    informative: int = 0
+    tightest: Witness | None = None
+    counterexample: Witness | None = None
+    detail: str = ""
+    seconds: float = field(default=0.0, compare=False)
+    file: str = ""
+    replay: str = ""
+
+    @staticmethod
+    def of(claim: Claim, outcome: Outcome, **found: Any) -> Result:
+        return Result(claim.id, claim.statement, claim.source, claim.evidence, outcome, claim.latex, **found)
+
+    def __str__(self) -> str:
+        found = self.counterexample
+        lines = [f"{self.id}: {self.outcome}", f"claim: {self.statement}", self.detail]
+        lines += [f"found: {found}", f"case: {found.case}"] if found else []
+        lines += [f"saved: {self.file}", f"replay: {self.replay}"] if self.file else []
+        return "\n  ".join(line for line in lines if line)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The results of a suite. `verdict[id]` is one of them."""
+
+    results: tuple[Result, ...]
+    seed: int
+    profile: str
+
+    @property
+    def status(self) -> int:
+        """The exit status. A claim that the user asked to skip was not asked for."""
+        outcomes = {result.outcome for result in self.results} - {"skipped"}
+        return VIOLATED if "violated" in outcomes else HOLDS if outcomes == {"holds"} else NOT_ESTABLISHED
+
+    @property
+    def ok(self) -> bool:
+        return self.status == HOLDS
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __iter__(self) -> Iterator[Result]:
+        return iter(self.results)
+
+    def __getitem__(self, id: str) -> Result:
+        return {result.id: result for result in self.results}[id]
+
+    def blocks(self) -> list[Block]:
+        """One row a claim, then what did not simply hold, then the tally."""
+        columns = ["claim", "source", "evidence", "outcome", "cases", "not vacuous", "tightest"]
+        tally = ", ".join(f"{count} {outcome}" for outcome, count in Counter(r.outcome for r in self).items())
+        return [
+            Table("claims", "", columns, [_row(result) for result in self]),
+            *(Text(str(r), verbatim=True) for r in self if r.outcome != "holds"),
+            *(Text(f"{r.id}: {r.detail}", verbatim=True) for r in self if r.outcome == "holds" and r.detail),
+            Text(f"{tally or 'No claims'}. Tightest: how much of its allowance the closest case used."),
+        ]
+
+    def __repr__(self) -> str:
+        from proofs_check.report import terminal
+
+        return terminal.render(self.blocks())
+
+    def _repr_html_(self) -> str:
+        from proofs_check.report import page
+
+        return page.fragment(self.blocks())
+
+
+def _row(result: Result) -> list[Cell]:
+    tightest: Cell = Number(result.tightest.closeness, format=".1%") if result.tightest else ""
+    return [
+        result.id,
+        result.source,
+        result.evidence,
+        result.outcome,
+        result.cases,
+        result.informative,
+        tightest,
+    ]

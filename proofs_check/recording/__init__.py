@@ -1,0 +1,1 @@
+"""Records runs, and recomputes their totals from the arms played."""
