@@ -1,4 +1,4 @@
-"""The baselines to compare with: one strong configuration for each setting. See docs/baselines.md.
+"""The baselines to compare with: one strong configuration for each setting. See docs/guide/baselines.md.
 
 >>> import bwk_ref as bwk
 >>> instance = bwk.instances.lognormal(500, 5000)

@@ -17,7 +17,7 @@ import proofs_check
 from proofs_check.claims import registry
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*/*.md"))]
 BLOCK = re.compile(r"^```(python|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
@@ -73,7 +73,7 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_reference_names_everything_public():
-    reference = text(ROOT / "docs/api.md")
+    reference = text(ROOT / "docs/reference/api.md")
     names = [*bwk_ref.__all__, *bwk_ref.instances.__all__, *proofs_check.__all__]
     assert [name for name in names if not re.search(rf"\b{name}\b", reference)] == []
 
@@ -93,8 +93,8 @@ def table_of_claims():
 
 
 def test_the_table_of_claims_is_current():
-    assert text(ROOT / "docs/claims.md") == table_of_claims()
+    assert text(ROOT / "docs/reference/claims.md") == table_of_claims()
 
 
 if __name__ == "__main__":
-    (ROOT / "docs/claims.md").write_text(table_of_claims(), encoding="utf-8")
+    (ROOT / "docs/reference/claims.md").write_text(table_of_claims(), encoding="utf-8")

@@ -1,7 +1,7 @@
 """A theorem of your own about a model of your own: a budget that refills.
 
 The balance starts at 0 and gains ρ a round. A round can be played only with a balance of at least 1. This is
-outside bwk_ref's loop, so the file has its own, around two of the built-in learners. docs/own-claims.md
+outside bwk_ref's loop, so the file has its own, around two of the built-in learners. docs/guide/own-claims.md
 derives the bound.
 
     bwk-ref verify docs/examples/refills.py

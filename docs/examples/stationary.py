@@ -2,7 +2,7 @@
 
 Fikioris and Tardos (COLT 2023, Theorem 4): if no arm's reward ever falls below σ_r times its maximum, and no
 cost below σ_c times its maximum, LagrangeBwK earns (ρ + σ_r max(0, σ_c − ρ)) OPT_FD, less its learners'
-regrets. docs/own-claims.md derives the constants used here.
+regrets. docs/guide/own-claims.md derives the constants used here.
 
     bwk-ref verify docs/examples/stationary.py
     bwk-ref verify docs/examples/stationary.py --controls

@@ -1,4 +1,4 @@
-"""Checks the log of one run, written by code in any language; docs/audit.md describes each check."""
+"""Checks the log of one run, written by code in any language; docs/reference/audit.md describes each check."""
 
 from __future__ import annotations
 

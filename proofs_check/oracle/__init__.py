@@ -1,1 +1,1 @@
-"""The oracle: claims about someone else's policy or learner. docs/oracle.md lists them."""
+"""The oracle: claims about someone else's policy or learner. docs/reference/oracle.md lists them."""

@@ -39,7 +39,7 @@ def check(
         select, skip, xfail: the checks to run, to leave out and to expect to fail, by id or prefix.
         save: a folder for counterexamples. By default nothing is written.
         replay: a saved counterexample, which is evaluated in place of the checks.
-        options: bound, instances, delta, same_as, engine and timeout, as in docs/validate.md.
+        options: bound, instances, delta, same_as, engine and timeout, as in docs/guide/validate.md.
 
     >>> import bwk_ref as bwk
     >>> check(bwk.LagrangeBwK(), "budget-safe", select="budget-safe.fractional").ok

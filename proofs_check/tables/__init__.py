@@ -1,4 +1,4 @@
-"""Reads users' tables and logs; docs/tables.md describes the formats and the limits."""
+"""Reads users' tables and logs; docs/reference/tables.md describes the formats and the limits."""
 
 from proofs_check.tables.cells import Block
 from proofs_check.tables.outcomes import Outcomes

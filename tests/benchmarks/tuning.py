@@ -3,7 +3,7 @@
     python tests/benchmarks/tuning.py [stochastic|adversarial|full ...]   the candidates' scores
     python tests/benchmarks/tuning.py catalog [humaneval_agents.csv]      the catalog's rewards
 
-A score is the reward over the benchmark. docs/baselines.md says how the scores decide.
+A score is the reward over the benchmark. docs/guide/baselines.md says how the scores decide.
 """
 
 import csv

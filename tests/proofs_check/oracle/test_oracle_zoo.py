@@ -82,7 +82,7 @@ def test_the_default_covers_the_proven_bounds_of_the_textbook_learners():
 
 
 def test_the_docs_list_every_check_and_every_specimen():
-    page = (Path(__file__).parents[3] / "docs/oracle.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[3] / "docs/reference/oracle.md").read_text(encoding="utf-8")
     ids = {c.id for s in RIGHT.values() for c in checks(s.policy, *s.claims.split())}
     names = [id.replace("primal.", "dual.") for id in ids] + [
         name.partition(":")[2] or name for name in FAULTY
