@@ -1,4 +1,4 @@
-"""Checks the log of one run, written by code in any language; docs/reference/audit.md describes each check."""
+"""Checks the log of a policy that was run elsewhere, in any language."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The default allowances: proven bounds of the slowest textbook algorithms. docs/reference/oracle.md derives them."""
+"""The default allowances: proven bounds of the slowest textbook algorithms."""
 
 from __future__ import annotations
 

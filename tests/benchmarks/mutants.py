@@ -20,7 +20,7 @@ SWAPS = {
     ast.Eq: ast.NotEq,
     ast.NotEq: ast.Eq,
 }
-NAMES = {"min": "max", "max": "min"}
+NAMES = {"min": "max", "max": "min", "minimum": "maximum", "maximum": "minimum"}
 
 
 class Mutant(NamedTuple):
@@ -48,6 +48,9 @@ def _variants(node):
         yield new
     elif isinstance(node, ast.Call) and getattr(node.func, "attr", "") in ("sqrt", "log"):
         yield node.args[0]
+    elif isinstance(node, ast.Call) and getattr(node.func, "attr", "") in NAMES:
+        new.func.attr = NAMES[node.func.attr]
+        yield new
     stores = isinstance(node, ast.Assign) and isinstance(node.targets[0], (ast.Attribute, ast.Subscript))
     if (
         stores

@@ -12,6 +12,7 @@ import contextlib
 import importlib.machinery
 import importlib.util
 import json
+import linecache
 import multiprocessing
 import os
 import signal
@@ -71,6 +72,7 @@ def judge(send, path, source, ids):
     loader.get_code = lambda self, name: (
         compile(source, self.path, "exec") if self.path == str(path) else unchanged(self, name)
     )
+    linecache.cache[str(path)] = len(source), None, source.splitlines(True), str(path)  # the engine reads it
     sys.stderr = open(os.devnull, "w")  # noqa: SIM115
     warnings.simplefilter("ignore")
     send("import")
@@ -101,7 +103,8 @@ def main(store, *stems):
     state["claims"] = {id: state["claims"].get(id) or forked(profile, id)[0] for id in ids}
     store.write_text(json.dumps(state))
     equivalent = {id for group in EQUIVALENT.values() for id in group["mutants"]}
-    paths = sorted([*PACKAGE.glob("learners/*.py"), *PACKAGE.glob("algorithms/*.py")])
+    paths = sorted([*PACKAGE.glob("learners/*.py"), *PACKAGE.glob("algorithms/**/*.py")])
+    paths = [path for path in paths if path.stem != "simplex"]
     table, killers = defaultdict(Counter), state["killers"]
     for path in (path for path in paths if path.stem in stems or not stems):
         for mutant in mutants(path, path.stem):

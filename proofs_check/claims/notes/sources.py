@@ -1,4 +1,4 @@
-"""Places where a printed statement or parameter of the two sources needs care. docs/algorithms/notes.md explains each.
+"""Places where a printed statement or parameter of the two sources needs care.
 
 Here a claim holds when the difficulty is confirmed, and its control is the repaired version.
 """
