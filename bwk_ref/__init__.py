@@ -38,7 +38,7 @@ from bwk_ref.running.runs import run
 from bwk_ref.running.session import Decision, Session
 from bwk_ref.running.simulation import simulate
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "ALGORITHMS",

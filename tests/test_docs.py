@@ -8,6 +8,7 @@ import re
 import shutil
 import subprocess
 import sys
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -84,12 +85,15 @@ def test_the_citation_and_the_changelog_have_this_version():
 
 
 def table_of_claims():
-    rows = [(f"`{c.id}`", c.statement.replace("|", "\\|"), c.source, c.evidence) for c in registry()]
+    ids = defaultdict(list)
+    for claim in registry():
+        statement = claim.statement.partition(" The control")[0].replace("|", "\\|")
+        ids[statement, claim.source, claim.evidence].append(f"`{claim.id}`")
     return (
-        "# Claims\n\nWhat `bwk-ref verify` checks. [What that shows](verified.md) depends on the evidence. "
-        "`python tests/test_docs.py` writes this table from the registry.\n\n"
+        "# Claims\n\nWhat `bwk-ref verify` checks; `--list` also prints each claim's near miss. "
+        "[What that shows](verified.md) depends on the evidence.\n\n"
         "| Id | Statement | Source | Evidence |\n|---|---|---|---|\n"
-    ) + "".join(f"| {' | '.join(row)} |\n" for row in rows)
+    ) + "".join(f"| {', '.join(same)} | {' | '.join(row)} |\n" for row, same in ids.items())
 
 
 def test_the_table_of_claims_is_current():

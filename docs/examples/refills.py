@@ -78,7 +78,7 @@ refills = Claim(
     subject=step,
     control=step_without_root,
     cases=[
-        {"horizon": 20_000, "rho": 0.5, "arms": [[1.0, 1.0], [0.8, 0.45]]},  # the dear arm starves the rest
+        {"horizon": 20_000, "rho": 0.5, "arms": [[1.0, 1.0], [0.8, 0.45]]},  # the first arm starves the rest
         {"horizon": 20_000, "rho": 0.5, "arms": [[1.0, 1.0], [0.3, 0.0]]},  # the optimum is a mixture
     ],
     search=generated,

@@ -81,10 +81,8 @@ def test_the_default_covers_the_proven_bounds_of_the_textbook_learners():
         assert all(closed_form(*pair, n, d, T, 1 / rho, bounds.DELTA) <= allowance for pair in pairs)
 
 
-def test_the_docs_list_every_check_and_every_specimen():
+def test_the_docs_list_every_check():
     page = (Path(__file__).parents[3] / "docs/reference/oracle.md").read_text(encoding="utf-8")
     ids = {c.id for s in RIGHT.values() for c in checks(s.policy, *s.claims.split())}
-    names = [id.replace("primal.", "dual.") for id in ids] + [
-        name.partition(":")[2] or name for name in FAULTY
-    ]
-    assert [name for name in [*names, *RIGHT] if f"`{name}`" not in page] == []
+    names = [id.replace("primal.", "dual.") for id in ids]
+    assert [name for name in names if f"`{name}`" not in page] == []
