@@ -102,7 +102,7 @@ def certify(
 
 
 def bookkeeping(run: Certificate) -> Iterator[Inequality]:
-    """The learners were paid what the lecture says, and the ledger is right."""
+    """The learners were paid what Kesselheim (2026) says, and the ledger is right."""
     gains, ulps = (run.payoffs + run.lam) / (1 + run.lam), round_off(run.problem.n_resources + 4)
     expected = gains if run.primal.full else run.played(gains)[:, None]
     yield Inequality.true(run.primal.seen.shape == expected.shape, "the primal is updated once a round")

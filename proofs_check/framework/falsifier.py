@@ -61,7 +61,7 @@ class _Attempt:
         self.tested: set[tuple[str, str]] = set()  # their cases and labels
         self.doubts: list[str] = []
         self.tightest: Witness | None = None
-        self.bites: Counter[str] = Counter()
+        self.non_vacuous: Counter[str] = Counter()
         self.remarks: Counter[str] = Counter()
         self.diagnoses: dict[int, str] = {}  # the remark of each failure, by its seed
         self.diagnosis = ""  # that of the refutation, before shrinking
@@ -83,13 +83,13 @@ class _Attempt:
         """How close the case came, and its failure with that inequality's δ. Sure failures come first."""
         seed = self.seed_of(case, repeat)
         inequalities = self.run(case, seed)
-        biting = [i for i in inequalities if not i.vacuous]
+        non_vacuous = [i for i in inequalities if not i.vacuous]
         self.cases += 1
-        self.informative += bool(biting) and all(not i.vacuous for i in inequalities if i.gauge)
+        self.informative += bool(non_vacuous) and all(not i.vacuous for i in inequalities if i.gauge)
         for i in inequalities:
-            self.bites[i.label] += not i.vacuous
+            self.non_vacuous[i.label] += not i.vacuous
         self.remarks.update(i.remark for i in inequalities if i.remark and i.holds)
-        gauged = [Witness.of(i, case, seed) for i in biting if i.gauge]
+        gauged = [Witness.of(i, case, seed) for i in non_vacuous if i.gauge]
         closest = max(gauged, key=lambda witness: witness.closeness, default=None)
         if closest and (self.tightest is None or closest.closeness > self.tightest.closeness):
             self.tightest = closest
@@ -192,13 +192,13 @@ def falsify(claim: Claim, seed: int = 0, profile: Profile = "quick") -> Result:
             claim, "error", detail=f"{type(error).__name__}: {error} ({place.name}:{place.lineno})"
         )
     else:
-        idle = [label for label, bites in attempt.bites.items() if not bites]
+        idle = [label for label, count in attempt.non_vacuous.items() if not count]
         remarks = list(attempt.remarks)[:MAX_REMARKS]
         if found:
             result = Result.of(claim, "violated", counterexample=found, detail=attempt.diagnosis)
         elif attempt.doubts:
             result = Result.of(claim, "inconclusive", detail="\n".join(attempt.doubts))
-        elif idle or not attempt.bites:
+        elif idle or not attempt.non_vacuous:
             why = f"any subject would have met: {'; '.join(idle) or 'the claim'}"
             result = Result.of(claim, "vacuous", detail="\n".join([why, *remarks]))
         else:

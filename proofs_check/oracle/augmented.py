@@ -26,7 +26,7 @@ from proofs_check.oracle.subject import Subject
 
 def claims(subject: Subject, request: Request, pi: float) -> list[Claim]:
     """Theorem 3.1 of Drago, Celli and Eliáš, with its o(T) made explicit."""
-    terms = f"π = {pi:g}, L' is L at the budget (1 − π)B, {bounds.SKIPPED}, and {bounds.LECTURE}"
+    terms = f"π = {pi:g}, L' is L at the budget (1 − π)B, {bounds.SKIPPED}, and {bounds.LAGRANGE}"
     consistent = Guarantee(
         "(π + (1 − π)ρ) OPT_FD",
         functools.partial(consistency, pi),
@@ -54,22 +54,22 @@ def claims(subject: Subject, request: Request, pi: float) -> list[Claim]:
         claims = [consistent.claim("augmented.consistency", subject, good)]
         return claims + ([robust.claim("augmented.robustness", subject, bad)] if pi < 1 else [])
     claims = [
-        consistent.claim(f"augmented.{key}", subject, family._replace(cases=biting))
+        consistent.claim(f"augmented.{key}", subject, family._replace(cases=cases))
         for key, family in families.CONSISTENCY.items()
-        if (biting := _biting(consistent, family.cases, LONGEST // 4))
+        if (cases := _non_vacuous(consistent, family.cases, LONGEST // 4))
     ]
     if pi < 1 and bound is None:
         claims.append(_worthless(robust, subject, pi))
-    if pi < 1 and (biting := _biting(robust, families.ROBUSTNESS.cases, LONGEST)):
-        late = _biting(robust, [families.LATE_REWARD], LONGEST_THOROUGH)
-        family = families.ROBUSTNESS._replace(cases=biting)
+    if pi < 1 and (cases := _non_vacuous(robust, families.ROBUSTNESS.cases, LONGEST)):
+        late = _non_vacuous(robust, [families.LATE_REWARD], LONGEST_THOROUGH)
+        family = families.ROBUSTNESS._replace(cases=cases)
         late = [{**case, "longest": LONGEST_THOROUGH} for case in late]
         claims.append(robust.claim("augmented.robustness", subject, family, thorough=late))
     if not claims:
         raise bwk.InputError("the bound for augmented is so large that earning nothing would meet it")
     expected = ["augmented.cliff"] * (pi > 0) + ["augmented.robustness"] * (pi < 1)
     if absent := [id for id in expected if all(claim.id != id for claim in claims)]:
-        remark = f"{' and '.join(absent)}: not run, since at π = {pi:g} the bound does not bite in reach"
+        remark = f"{' and '.join(absent)}: not run, since at π = {pi:g} the bound is vacuous within reach"
         claims[-1] = replace(claims[-1], evaluate=functools.partial(_remarking, claims[-1].evaluate, remark))
     return claims
 
@@ -78,7 +78,7 @@ def _remarking(evaluate: Callable[..., Any], remark: str, /, *args: Any, **case:
     return [replace(i, remark=i.remark or remark) if i.holds else i for i in evaluate(*args, **case)]
 
 
-def _biting(guarantee: Guarantee, hard: Sequence[Case], longest: int) -> list[Case]:
+def _non_vacuous(guarantee: Guarantee, hard: Sequence[Case], longest: int) -> list[Case]:
     """Each case at the first doubled horizon where earning nothing breaks the guarantee, if there is one."""
     found = []
     for case in hard:

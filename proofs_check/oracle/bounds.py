@@ -12,12 +12,12 @@ from proofs_check.arithmetic import theorems
 DELTA = 0.005
 """In the formulas below. A run of the algorithm that a bound is proven for exceeds it with probability 2δ."""
 
-LECTURE = "L = (1 + λ)(5.15 √(nT ln(n/δ)) + √(T ln(1/δ)/2)) + λ √(T ln(d + 1)/2) + λ, λ = T/B, δ = 0.005"
+LAGRANGE = "L = (1 + λ)(5.15 √(nT ln(n/δ)) + √(T ln(1/δ)/2)) + λ √(T ln(d + 1)/2) + λ, λ = T/B, δ = 0.005"
 UCB = "Δ = n + (2√n + 1) √(2T ln(4n(d + 1)T/δ))"
 SKIPPED = "μ = 2 √(2 ln(dT))/(ρ √T)"
 
 
-def lecture(problem: bwk.Problem) -> float:
+def lagrange(problem: bwk.Problem) -> float:
     """L: the closed form of Theorem 25.3 for Exp3.P and Hedge. It also bounds ρ OPT_FD − ALG."""
     n, d, T = problem.n_arms, problem.n_resources, problem.horizon
     if problem.budget == 0:
@@ -34,11 +34,11 @@ def ucb(problem: bwk.Problem, opt: float) -> float:
 
 
 def no_regret(problem: bwk.Problem, opt: float) -> float:
-    return max(lecture(problem), ucb(problem, opt))
+    return max(lagrange(problem), ucb(problem, opt))
 
 
 def competitive(problem: bwk.Problem, opt: float) -> float:
-    return lecture(problem)
+    return lagrange(problem)
 
 
 def mu(problem: bwk.Problem) -> float:
@@ -49,10 +49,10 @@ def mu(problem: bwk.Problem) -> float:
 
 def robustness(pi: float, problem: bwk.Problem, opt: float) -> float:
     """The worst-case side skips μ of the rounds and learns with the budget (1 − π)B."""
-    return mu(problem) * problem.rho * opt + lecture(replace(problem, budget=(1 - pi) * problem.budget))
+    return mu(problem) * problem.rho * opt + lagrange(replace(problem, budget=(1 - pi) * problem.budget))
 
 
 def consistency(pi: float, problem: bwk.Problem, opt: float) -> float:
-    """The prediction skips μ of the rounds and is sampled. The other side loses at most all its promise."""
+    """The prediction skips μ of the rounds and is sampled. The other side may lose its whole guarantee."""
     other = min(robustness(pi, problem, opt), theorems.robustness(pi, problem.rho) * opt)
     return float(mu(problem) * opt + theorems.deviation(pi * opt, DELTA) + other)

@@ -1,4 +1,4 @@
-"""From what the user names to the list of checks. All three doors go through here."""
+"""From what the user names to the list of checks. Every entry point goes through here."""
 
 from __future__ import annotations
 
@@ -100,7 +100,7 @@ def _parsed(claims: Sequence[str]) -> tuple[list[str], float | None]:
 
 
 def _factory(policy: Any, role: str | None, advised: bool) -> Any:
-    """A learner is checked as a policy inside the lecture's algorithm."""
+    """A learner is checked as a policy inside LagrangeBwK()."""
     if role:
         return parts.inside(parts.learner_of(policy, role), role)
     if is_configuration_class(policy):

@@ -1,6 +1,6 @@
 """Hard instances. Each family is built to expose one kind of fault.
 
-They have few arms and large budgets, where the textbook bounds bite soonest. cases.py gives the format.
+They have few arms and large budgets, so the textbook bounds are soon non-vacuous. cases.py gives the format.
 """
 
 from __future__ import annotations
@@ -77,7 +77,7 @@ STOCHASTIC = {
         repeats=3,
     ),
     "pacing": Family(
-        "the budget is burnt on a dear arm: costs are ignored, or the price is slow or has the wrong sign",
+        "an expensive arm burns the budget: costs are ignored, or the price is slow or has the wrong sign",
         [arms(0.4, (1, 1), (0.9, 0.35)), arms(0.5, (0.8, 0.1), (1, 1), coins=[0, 1])],
     ),
     "time": Family(
@@ -89,7 +89,7 @@ STOCHASTIC = {
         [arms(0.5, (1, 0.95, 0), (0.95, 0.5, 0.48)), arms(0.5, (0.95, 0.48, 0.5), (1, 0, 0.95))],
     ),
     "negative-price": Family(
-        "a slack budget is spent on a dear, bad arm: prices go negative, or the budget is an equality",
+        "a slack budget is spent on an expensive, bad arm: prices go negative, or the budget is an equality",
         [arms(0.8, (0, 1), (0.9, 0.05)), arms(0.7, (0.5, 0, 0.1), (0.05, 1, 1))],
     ),
     "low-price": Family(
@@ -213,7 +213,7 @@ ROBUSTNESS = Family(
 )
 LATE_REWARD = sequence(0.5, [0.55, 0.45], [(0.3, 1)], [(1, 0)], prediction=[0, 1])
 
-_DEAR = [(1, 1)] * 12
+_EXPENSIVE = [(1, 1)] * 12
 BUDGET = {
     "fractional": Family(
         "the guard asks whether anything is left, not whether enough is",
@@ -251,7 +251,7 @@ BUDGET = {
     ),
     "start-up": Family(
         "the first pull of each arm skips the guard or the bookkeeping",
-        [arms(0, *_DEAR, budget=B, horizon=300) for B in (2, 15)],
+        [arms(0, *_EXPENSIVE, budget=B, horizon=300) for B in (2, 15)],
         repeats=2,
     ),
 }

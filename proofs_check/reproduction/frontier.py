@@ -52,9 +52,9 @@ def figure(shares: Array, horizon: int) -> Figure:
 
 
 def shortfall(shares: Array) -> Array:
-    """For each algorithm, the most by which a mean is below its promise."""
-    promised = np.array([consistency(TRUSTS, RHO), robustness(TRUSTS, RHO)])
-    worst: Array = np.maximum(promised[:, None] - shares.mean(axis=-1), 0).max(axis=(0, 2))
+    """For each algorithm, the most by which a mean is below its guarantee."""
+    guaranteed = np.array([consistency(TRUSTS, RHO), robustness(TRUSTS, RHO)])
+    worst: Array = np.maximum(guaranteed[:, None] - shares.mean(axis=-1), 0).max(axis=(0, 2))
     return worst
 
 
@@ -70,10 +70,10 @@ def blocks(horizon: int, seed: int) -> Iterator[Block]:
         "robustness ≤ 1."
     )
     rows: list[list[Cell]] = []
-    for k, (kind, promise) in enumerate((("consistency", consistency), ("robustness", robustness))):
+    for k, (kind, guarantee) in enumerate((("consistency", consistency), ("robustness", robustness))):
         for p, pi in enumerate(TRUSTS):
             cells = [Mean.of(shares).cell(".3f") for shares in measured[horizon][k, :, p]]
-            rows.append([kind, Number(pi, format=".1f"), Number(promise(pi, RHO), format=".3f"), *cells])
+            rows.append([kind, Number(pi, format=".1f"), Number(guarantee(pi, RHO), format=".3f"), *cells])
     title = f"Shares of OPT_FD at T = {horizon:,}, in {REPLICAS} runs each"
     yield Table("frontier", title, ["measure", "π", "proven", *ALGORITHMS], rows)
     rows = [

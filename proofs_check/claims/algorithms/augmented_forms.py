@@ -26,7 +26,7 @@ LEARNERS: dict[Variant, tuple[Any, Any]] = {
     "split": (bwk.Hedge(), bwk.Hedge()),
     "bandit": (bwk.Exp3IX(), bwk.Hedge()),
 }
-"""Of the worst-case policy that is checked. Exp3-IX's bound bites sooner than Exp3.P's."""
+"""Of the worst-case policy that is checked. Exp3-IX's bound is non-vacuous sooner than Exp3.P's."""
 
 
 def configure(variant: Variant, prediction: Any, pi: float, **options: Any) -> Any:

@@ -147,7 +147,7 @@ def plans(
     yield Inequality.equal(min(found[:2]), 0, "a given μ replaces the published one")
 
 
-DEAR = {"rewards": [[1, 0.5], [0.25, 1]], "costs": [[[1, 0.25], [0.75, 1]], [[0.75, 0.5], [1, 0.25]]]}
+EXPENSIVE = {"rewards": [[1, 0.5], [0.25, 1]], "costs": [[[1, 0.25], [0.75, 1]], [[0.75, 0.5], [1, 0.25]]]}
 
 
 def _rule_claim(variant: Variant) -> Claim:
@@ -168,7 +168,7 @@ def _rule_claim(variant: Variant) -> Claim:
         source=SOURCE,
         evidence="pathwise",
         cases=[
-            {**DEAR, "rho": rho, "horizon": horizon, "pi": pi, "skip": skip, "stop": stop}
+            {**EXPENSIVE, "rho": rho, "horizon": horizon, "pi": pi, "skip": skip, "stop": stop}
             for rho, horizon, pi, skip, stop in (
                 ([0.125, 0.25], 600, 0.5, "none", "overdraw"),
                 ([0.25, 0.125], 20_000, 0.25, "tight", "strict"),

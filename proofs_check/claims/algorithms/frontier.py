@@ -60,12 +60,12 @@ def limits(robust: Callable[[Any, Any], Any], rng: np.random.Generator) -> Itera
     yield identity(limit(safe_mean(pi * B, delta, sp) / B), pi, "thin(πB) tends to π")
     yield identity(limit(published_mu(d, T, rho, delta, sp)), 0, "μ tends to 0")
     yield identity(limit(augmented.at_least(v * T, delta, sp) / T), v, "m − φ(m, δ) = m − o(T)")
-    sizes, promise = (u * T, n + 1, d, T, rho, delta, sp), robust(1 - rest, rho) * u
+    sizes, guarantee = (u * T, n + 1, d, T, rho, delta, sp), robust(1 - rest, rho) * u
     yield identity(
-        rest * limit(augmented.shadow_floor(*sizes) / T), promise, "the full-feedback form's limit"
+        rest * limit(augmented.shadow_floor(*sizes) / T), guarantee, "the full-feedback form's limit"
     )
     plan = Plan(pi, rest, pi * B, rest * B)
-    yield identity(limit(augmented.bandit_floor(plan, *sizes) / T), promise, "the bandit form's limit")
+    yield identity(limit(augmented.bandit_floor(plan, *sizes) / T), guarantee, "the bandit form's limit")
 
 
 def trade_off(bound: Callable[..., Any], rng: np.random.Generator) -> Iterator[Inequality]:

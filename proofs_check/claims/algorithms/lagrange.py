@@ -83,7 +83,7 @@ def every_run(
     yield from certificate.regret_bounds(run, primal, dual, DELTA)
 
 
-def _dearer(**learners: Any) -> Any:
+def _overpriced(**learners: Any) -> Any:
     return altered(bwk.LagrangeBwK(**learners), lam=lambda lam: lam + 1)
 
 
@@ -143,9 +143,9 @@ def algebra(slack: Callable[..., Any], rng: np.random.Generator) -> Iterator[Ine
         yield at_most(opt - slack(reg_p, reg_d, lam), steps, f"steps 1 to 4 give the theorem at s = {s}")
         late = fraction("h") * (T - tau)  # what the best arm earns after τ
         steps = (opt - late) / lam - tau - reg_p + lam * (B - s - reg_d)
-        promise = opt / lam - certificate.adversarial_slack(reg_p, reg_d, lam, s)
+        guarantee = opt / lam - certificate.adversarial_slack(reg_p, reg_d, lam, s)
         small = {B: fraction("rho") * T}
-        yield at_most(promise.subs(small), steps.subs(small), f"and the ratio 1/ρ at s = {s}")
+        yield at_most(guarantee.subs(small), steps.subs(small), f"and the ratio 1/ρ at s = {s}")
     for name, (primal, dual) in LEARNERS.items():
         bound = certificate.closed_form(primal, dual, n + 1, d, T, 1 / rho, sp.Rational(1, 100), sp)
         yield identity(sp.limit(sp.expand(bound / T), T, sp.oo), 0, f"no regret when B = ρT ({name})")
@@ -174,11 +174,11 @@ def _every_run_claim(id: str, statement: str, build: Any, latex: str) -> Claim:
     }
     return Claim(
         id,
-        f"{statement} The learners are paid what the lecture says, and both regrets, recomputed from "
+        f"{statement} The learners are paid as in Kesselheim (2026), and both regrets, recomputed from "
         "the raw run, are within their learners' bounds. The control has λ = T/B + 1.",
         evaluate,
         subject=bwk.LagrangeBwK,
-        control=_dearer,
+        control=_overpriced,
         evidence="pathwise",
         cases=[
             {**table, "horizon": horizon, "stop": stop, "learners": name}
@@ -228,7 +228,7 @@ CLAIMS = [
     ),
     Claim(
         "theorem-25.3.closed-form",
-        "With probability 0.98, the lecture's algorithm loses at most (1 + λ)(5.15 √(Tn ln(n/δ)) + √(T "
+        "With probability 0.98, LagrangeBwK() loses at most (1 + λ)(5.15 √(Tn ln(n/δ)) + √(T "
         "ln(1/δ)/2)) + λ √(T ln(d + 1)/2) + λ against OPT_LP. The control never moves its prices.",
         closed_form,
         subject=bwk.LagrangeBwK(),
@@ -273,7 +273,7 @@ CLAIMS = [
     ),
     Claim(
         "adversarial-ratio.closed-form",
-        "With probability 0.99, the lecture's algorithm earns ρU less its learners' proven bounds: the "
+        "With probability 0.99, LagrangeBwK() earns ρU less its learners' proven bounds: the "
         "ratio 1/ρ. The control never moves its prices.",
         competitive,
         subject=bwk.LagrangeBwK(),

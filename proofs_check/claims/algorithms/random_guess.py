@@ -117,7 +117,7 @@ def _scaled(factor: float) -> Any:
     return runs.varied(bwk.RandomGuess, altered, lam=lambda lam: factor * lam)
 
 
-DEAR = {"rewards": [[0.25]], "costs": [[[1]]], "rho": [0.5]}
+EXPENSIVE = {"rewards": [[0.25]], "costs": [[[1]]], "rho": [0.5]}
 TEMPTING = {**runs.BAIT, "rewards": [[0.25, 0], [0, 1]]}
 
 CLAIMS = [
@@ -140,7 +140,7 @@ CLAIMS = [
         control=lambda opt, T0, d: min(T0, opt - (d - 1) * T0),
         evidence="pathwise",
         cases=[
-            {**DEAR, "horizon": 20_000, "guess": 2.4, "feedback": "full"},
+            {**EXPENSIVE, "horizon": 20_000, "guess": 2.4, "feedback": "full"},
             {**TEMPTING, "horizon": 20_000, "guess": 0.4, "feedback": "full", "stop": "overdraw"},
             {**runs.CROSSED, "horizon": 20_000, "guess": 1, "feedback": "bandit"},
             *generators.both_rules(runs.CLIFF, horizon=20_000, guess=1, feedback="full"),

@@ -116,8 +116,8 @@ CLAIMS = [
     ),
     Claim(
         "notes.last-round",
-        "The lecture's τ must include the round that exhausts a budget: without it, no resource need have "
-        "spent B. The control includes it.",
+        "In Kesselheim (2026), τ must include the round that exhausts a budget: without it, no resource "
+        "need have spent B. The control includes it.",
         last_round,
         subject=1,
         control=0,
@@ -126,8 +126,8 @@ CLAIMS = [
     ),
     Claim(
         "notes.one-resource",
-        "The lecture's dual regret O(√(T log d)) is to be read with d + 1: at d = 1 every dual has expected "
-        "regret of order √T. The control has d + 1.",
+        "The dual regret O(√(T log d)) of Kesselheim (2026) is to be read with d + 1: at d = 1 every dual "
+        "has expected regret of order √T. The control has d + 1.",
         one_resource,
         subject=1,
         control=2,

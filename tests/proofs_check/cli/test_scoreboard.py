@@ -50,11 +50,11 @@ def test_the_suite_is_what_its_ids_say():
 
 
 def test_a_users_policy_meets_the_same_outcomes():
-    board = scoreboard({"twin": bwk.LagrangeBwK()}, workers=1, **SMALL)
-    assert board.shares("twin").tolist() == board.shares("lagrange").tolist()
+    board = scoreboard({"copy": bwk.LagrangeBwK()}, workers=1, **SMALL)
+    assert board.shares("copy").tolist() == board.shares("lagrange").tolist()
     id = "stochastic.thrift"
     alone = bwk.simulate(bwk.LagrangeBwK(), SUITE[id].build(), 2, rng_of(id, 0), workers=1)
-    assert board.shares("twin", id) == pytest.approx(alone.totals / 10_000)
+    assert board.shares("copy", id) == pytest.approx(alone.totals / 10_000)
 
 
 def test_a_number_depends_on_the_seed_and_not_on_the_workers_or_the_selection():

@@ -1,4 +1,4 @@
-"""The oracle's three doors, its findings about the contract, and its options."""
+"""The oracle's three entry points, its findings about the contract, and its options."""
 
 import json
 import random
@@ -277,7 +277,7 @@ def test_a_learner_is_held_to_the_bound_that_it_states():
     assert inside.counterexample.label == "Reg_D"
 
 
-def test_a_check_that_cannot_bite_is_named_as_not_run():
+def test_a_vacuous_check_is_named_as_not_run():
     def policy(problem, rng, prediction):
         return bwk.AugmentedBandit(prediction, 0.9)(problem, rng)
 

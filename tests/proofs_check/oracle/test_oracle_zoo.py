@@ -77,7 +77,7 @@ def test_the_default_covers_the_proven_bounds_of_the_textbook_learners():
     pairs = [(bwk.Exp3P(), dual) for dual in duals[:2]]
     pairs += itertools.product((bwk.Exp3IX(), bwk.Hedge(), bwk.AdaHedge()), duals)
     for n, d, T, rho in itertools.product((2, 3, 4), (1, 2), (8_000, 4_096_000), (0.04, 0.5, 1)):
-        allowance = bounds.lecture(bwk.Problem(n, d, T, rho * T))
+        allowance = bounds.lagrange(bwk.Problem(n, d, T, rho * T))
         assert all(closed_form(*pair, n, d, T, 1 / rho, bounds.DELTA) <= allowance for pair in pairs)
 
 
