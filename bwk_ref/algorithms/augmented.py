@@ -27,9 +27,14 @@ from bwk_ref.numerics import pick, sample
 PREDICTION, WORST_CASE, SKIP = 0, 1, 2
 
 
+def blind(problem: Problem) -> Problem:
+    """The worst-case policy is shown no context, preview or plan."""
+    return replace(problem, features=(), context_scale=(1.0,), labelled=True, schedule=None)
+
+
 def share(problem: Problem, budget: float) -> Problem:
     """The problem of one side. The strict rule applies to every share."""
-    return replace(problem, budget=budget, stop="strict")
+    return replace(blind(problem), budget=budget, stop="strict")
 
 
 @dataclass(frozen=True)
@@ -103,7 +108,7 @@ class AugmentedFull(_Augmented):
 
     def begin(self, problem: Problem, rng: np.random.Generator) -> None:
         super().begin(problem, rng)
-        self.policy, self.shadow = contract.start(self.worst_case, problem, rng), open_account(problem)
+        self.policy, self.shadow = contract.start(self.worst_case, blind(problem), rng), open_account(problem)
         self.virtual, self.expected = self.budgets == "virtual", np.zeros(problem.n_resources)
         if self.virtual:
             self.account_A = open_account(problem)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterator
-from typing import Unpack, cast
+from typing import Any, Unpack, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,7 +20,8 @@ class Adversarial(Instance):
     """Round t has the outcomes rewards[t] and costs[t], of shapes (T, K) and (T, K, d).
 
     The null arm is appended to the K real arms. `budget` is a number, or one for each resource.
-    `.rewards` and `.costs` are in the model's units, the null arm included.
+    `.rewards` and `.costs` are in the model's units, the null arm included. `.contexts` has each round's
+    features, or its label's number.
 
     >>> Adversarial([[1.0, 0.5]] * 10, [[[1.0], [0.2]]] * 10, budget=4).problem.rho
     0.4
@@ -34,10 +35,11 @@ class Adversarial(Instance):
         r, c = validation.table(rewards, costs, order := order_of(options))
         super().__init__(r.shape[1], c.shape[2], len(r), budget, options, order)
         self.rewards, self.costs = self.in_model_units(r, c)
+        self.contexts = self._contexts_of(len(r))
 
     def chunks(self, rng: np.random.Generator) -> Iterator[Chunk]:
         for start, end in self.spans():
-            yield Chunk(self.rewards, self.costs, np.arange(start, end))
+            yield Chunk(self.rewards, self.costs, np.arange(start, end), self.contexts)
 
     def outcomes(self) -> tuple[Matrix, Array]:
         return self.rewards, self.costs
@@ -60,8 +62,11 @@ def sequence_of(instance: Instance, rng: RngLike | Seed = None) -> Adversarial:
     vars(sequence).update({k: copy.copy(v) for k, v in vars(instance).items() if not k.startswith("_")})
     r, c = sequence.rewards, sequence.costs = np.empty((T, n)), np.empty((T, n, d))
     seed = rng if isinstance(rng, Seed) else Seed.of(rng)
-    for rewards, costs, rows, *_ in instance.chunks(seed.stream("outcomes")):
+    shown: list[Any] = []
+    for rewards, costs, rows, contexts in instance.chunks(seed.stream("outcomes")):
         start, end = end, end + len(rows)
         r[start:end], c[start:end] = rewards.take(rows, 0), costs.take(rows, 0)
+        shown += [] if contexts is None else [contexts[rows]]
+    sequence.contexts = np.concatenate(shown) if shown else None
     r.flags.writeable = c.flags.writeable = False
     return sequence

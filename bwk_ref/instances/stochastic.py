@@ -10,11 +10,15 @@ from numpy.typing import ArrayLike
 
 from bwk_ref.benchmarks import lp_bound
 from bwk_ref.instances.adversarial import Adversarial, sequence_of
-from bwk_ref.model import Array, validation
+from bwk_ref.model import Array, Indices, Matrix, validation
 from bwk_ref.model.errors import InputError
 from bwk_ref.model.instance import Chunk, Instance, Optimum
+from bwk_ref.model.labels import Order
 from bwk_ref.model.seeds import RngLike, Seed
 from bwk_ref.model.units import Options, order_of
+
+MAX_SCENARIOS = 2**20
+"""Of a Bernoulli instance under a preview, for its LP."""
 
 
 class Stochastic(Instance):
@@ -40,7 +44,7 @@ class Stochastic(Instance):
         r, c = validation.table(rewards, costs, order := order_of(options))
         super().__init__(r.shape[1], c.shape[2], horizon, budget, options, order)
         self._rewards, self._costs = self.in_model_units(r, c)
-        self._weights = None
+        self._weights, self._contexts = None, self._contexts_of(len(r))
         if weights is not None:
             w = validation.in_order(weights, "weights", order, "row")
             if w.shape != (len(r),) or not (w.min() >= 0 and 0 < w.sum() < np.inf):
@@ -50,15 +54,33 @@ class Stochastic(Instance):
     def means(self) -> tuple[Array, Array]:
         return np.average(self._rewards, 0, self._weights), np.average(self._costs, 0, self._weights)
 
-    def chunks(self, rng: np.random.Generator) -> Iterator[Chunk]:
+    def situations(self) -> tuple[Array, Matrix, Array]:
+        r, c, size = self._rewards, self._costs, len(self._rewards)
+        w = np.full(size, 1 / size) if self._weights is None else self._weights
+        if "preview" in self.features:
+            return self._scenarios(w)
+        if self._contexts is None:
+            return super().situations()
+        group = np.unique(self._contexts, axis=0, return_inverse=True)[1].ravel()
+        chance, outcomes = np.bincount(group, w).astype(np.float64), np.dstack([r, c])
+        means = np.zeros((len(chance), *outcomes.shape[1:]))
+        np.add.at(means, group, outcomes * (w / np.where(w > 0, chance[group], 1))[:, None, None])
+        return chance, means[:, :, 0], means[:, :, 1:]
+
+    def _scenarios(self, chance: Array) -> tuple[Array, Matrix, Array]:
+        return chance, self._rewards, self._costs
+
+    def _rows(self, rng: np.random.Generator) -> Iterator[Indices]:
         cdf = None if self._weights is None else np.cumsum(self._weights)
         for start, end in self.spans():
             if cdf is None:
-                rows = rng.integers(len(self._rewards), size=end - start)
+                yield rng.integers(len(self._rewards), size=end - start)
             else:
                 draws = np.sort(rng.random(end - start)) * cdf[-1]  # sorted keys are found much faster
-                rows = rng.permutation(np.searchsorted(cdf, draws, side="right"))
-            yield Chunk(self._rewards, self._costs, rows)
+                yield rng.permutation(np.searchsorted(cdf, draws, side="right"))
+
+    def chunks(self, rng: np.random.Generator) -> Iterator[Chunk]:
+        return (Chunk(self._rewards, self._costs, rows, self._contexts) for rows in self._rows(rng))
 
     def benchmark(self) -> Optimum:
         return lp_bound(self)
@@ -69,7 +91,11 @@ class Stochastic(Instance):
 
 
 class Bernoulli(Stochastic):
-    """Every reward and cost is independently its maximum or 0, with means of shapes (K,) and (K, d)."""
+    """Every reward and cost is independently its maximum or 0, with means of shapes (K,) and (K, d).
+
+    A cost with a negative mean is minus its maximum or 0. With `contexts`, which are equally likely, the
+    means have a leading axis for them.
+    """
 
     def __init__(
         self,
@@ -79,19 +105,42 @@ class Bernoulli(Stochastic):
         horizon: int,
         **options: Unpack[Options],
     ) -> None:
-        r, c = validation.numbers(rewards, "rewards"), validation.numbers(costs, "costs")
-        if r.ndim != 1 or c.shape[:1] != r.shape or c.ndim > 2:
-            raise InputError(f"the means must have shapes (K,) and (K, d), not {r.shape} and {c.shape}")
-        super().__init__(_one_row(rewards), _one_row(costs), budget, horizon, None, **options)
+        if options.get("contexts") is None:
+            r, c = validation.numbers(rewards, "rewards"), validation.numbers(costs, "costs")
+            if r.ndim != 1 or c.shape[:1] != r.shape or c.ndim > 2:
+                raise InputError(f"the means must have shapes (K,) and (K, d), not {r.shape} and {c.shape}")
+            rewards, costs = _one_row(rewards), _one_row(costs)
+        super().__init__(rewards, costs, budget, horizon, None, **options)
+
+    def _heads(self) -> tuple[Array, Array]:
+        """What each cost is when it is not 0, and the chance of that."""
+        largest = np.copysign(self.problem.max_cost, self._costs + 0.0)
+        return largest, self._costs / largest
 
     def chunks(self, rng: np.random.Generator) -> Iterator[Chunk]:
-        largest = np.full(self._costs.shape[1:], self.problem.max_cost)
+        (largest, chance), z = self._heads(), self._contexts
+        rows = self._rows(rng)
         for start, end in self.spans():
-            rewards = _coins(rng, self._rewards[0], end - start)
-            costs = _coins(rng, self._costs[0] / largest, end - start)
+            row = slice(1) if z is None else next(rows)
+            rewards, costs = (
+                _coins(rng, self._rewards[row], end - start),
+                _coins(rng, chance[row], end - start),
+            )
             if largest.min() < 1:
-                costs *= largest
-            yield Chunk(rewards, costs, np.arange(end - start))
+                costs *= largest[row]
+            yield Chunk(rewards, costs, np.arange(end - start), None if z is None else z[row])
+
+    def _scenarios(self, chance: Array) -> tuple[Array, Matrix, Array]:
+        largest, heads = self._heads()
+        p = np.dstack([self._rewards, heads])
+        coins = np.argwhere(((p > 0) & (p < 1)).any(axis=0))
+        validation.count(len(p) * 2 ** len(coins), "the number of previews for the LP", MAX_SCENARIOS)
+        outcomes, row = p.copy(), np.arange(len(p))
+        for i, j in coins:
+            chance = np.concatenate([chance * p[row, i, j], chance * (1 - p[row, i, j])])
+            outcomes, row = np.concatenate([outcomes, outcomes]), np.tile(row, 2)
+            outcomes[:, i, j] = np.repeat([1.0, 0.0], len(row) // 2)
+        return chance, outcomes[:, :, 0], outcomes[:, :, 1:] * largest[row]
 
 
 def _one_row(means: Any) -> ArrayLike:
@@ -100,23 +149,29 @@ def _one_row(means: Any) -> ArrayLike:
 
 
 def _coins(rng: np.random.Generator, chance: Array, rounds: int) -> Array:
-    """Ones and zeros from 31 random bits each, which is twice as fast as from floats."""
-    cells = rounds * chance.size
+    """Ones and zeros from 31 random bits each, which is twice as fast as from floats.
+
+    `chance` has a row for each round, or one for all.
+    """
+    cells = rounds * chance[0].size
     bits = rng.bit_generator.random_raw((cells + 1) // 2).astype("<u8", copy=False).view("<u4")[:cells]
     bits >>= 1
-    heads = bits.reshape(rounds, -1) < np.rint(chance.ravel() * 2**31).astype(np.uint32)
-    return heads.astype(np.float64).reshape(rounds, *chance.shape)
+    heads: Array = bits.reshape(rounds, -1) < np.rint(chance.reshape(len(chance), -1) * 2**31).astype(
+        np.uint32
+    )
+    return heads.astype(np.float64).reshape(rounds, *chance.shape[1:])
 
 
 class Sampled(Stochastic):
     """`sampler(rng, size)` returns `size` independent rounds: shapes (size, K) and (size, K, d).
 
-    `means`, of shapes (K,) and (K, d), are needed only by `lp_bound`.
+    `means`, of shapes (K,) and (K, d), are needed only by `lp_bound`. The sampler may return the rounds'
+    contexts too; the option `contexts` then lists all labels, or typical features.
     """
 
     def __init__(
         self,
-        sampler: Callable[[np.random.Generator, int], tuple[ArrayLike, ArrayLike]],
+        sampler: Callable[[np.random.Generator, int], tuple[Any, ...]],
         budget: ArrayLike,
         horizon: int,
         means: tuple[ArrayLike, ArrayLike] | None = None,
@@ -124,7 +179,7 @@ class Sampled(Stochastic):
     ) -> None:
         self._sampler, self._means_known = sampler, means is not None
         self._order = order = order_of(options)
-        first, again = (validation.table(*sampler(np.random.default_rng(0), 16), order) for _ in range(2))
+        first, again = (self._sample(np.random.default_rng(0), 16, order)[:2] for _ in range(2))
         if not all(np.array_equal(a, b, equal_nan=True) for a, b in zip(first, again, strict=True)):
             raise InputError(
                 "the sampler gave two results for one seed. It must draw from the rng that it is given, "
@@ -148,9 +203,19 @@ class Sampled(Stochastic):
             )
         return super().means()
 
+    def situations(self) -> tuple[Array, Matrix, Array]:
+        return Instance.situations(self)
+
+    def _contexts_of(self, rows: int) -> None:
+        return None
+
+    def _sample(self, rng: np.random.Generator, size: int, order: Order) -> tuple[Any, ...]:
+        rewards, costs, *contexts = self._sampler(rng, size)
+        return *validation.table(rewards, costs, order), *contexts
+
     def chunks(self, rng: np.random.Generator) -> Iterator[Chunk]:
         for start, end in self.spans():
-            rewards, costs = validation.table(*self._sampler(rng, end - start), self._order.for_other_rows())
+            rewards, costs, *contexts = self._sample(rng, end - start, self._order.for_other_rows())
             if costs.shape != (shape := (end - start, self.problem.n_arms - 1, self.problem.n_resources)):
                 raise InputError(f"the sampler returned costs of shape {costs.shape}, not {shape}")
-            yield Chunk(*self.in_model_units(rewards, costs), np.arange(end - start))
+            yield self.chunk(rewards, costs, *contexts)

@@ -10,7 +10,7 @@ import numpy as np
 
 from bwk_ref.engine.state import Switch, Trust, state, trust
 from bwk_ref.model import Action, Array, Matrix, PolicyFactory, Problem
-from bwk_ref.model.errors import PolicyError
+from bwk_ref.model.errors import InputError, PolicyError
 from bwk_ref.model.rule import require_support
 
 TOLERANCE = 1e-6
@@ -74,17 +74,32 @@ class Player:
 
 @state
 class Wrapper(Player):
-    """Shows a policy what its methods ask for, and no more."""
+    """Shows a policy what its methods ask for, and no more.
+
+    The loop's context is the m entries of the instance's, and then the preview's rewards and costs.
+    """
 
     policy: Any
     n: int
+    m: int
+    only_label: Array
+    shown: Switch  # whether the loop has a context
     contextual: Switch
+    previews: Switch
     hears_forced: Switch
     guarded: Switch
 
     def act(self, context: Array) -> Action:
-        if self.contextual:
-            action: Action = self.policy.act(context.copy() if self.guarded else context)
+        if self.previews:
+            m, n, seen = self.m, self.n, context.copy() if self.guarded else context
+            rewards, costs = seen[m : m + n], seen[m + n :].reshape(n, -1)
+            if self.contextual:
+                action: Action = self.policy.act(seen[:m], rewards, costs)
+            else:
+                action = self.policy.act(rewards, costs)
+        elif self.contextual:
+            z = context[: self.m] if self.shown else self.only_label
+            action = self.policy.act(z.copy() if self.guarded else z)
         else:
             action = self.policy.act()
         return checked(action, self.n) if self.guarded else action
@@ -120,11 +135,19 @@ def start(factory: PolicyFactory, problem: Problem, rng: np.random.Generator) ->
     if isinstance(policy, Player):
         return policy
     full, hears_forced = wants_full_feedback(policy), callable(getattr(policy, "forced", None))
-    guarded = trust(policy) < Trust.BUILT_IN
-    return Wrapper(full, policy, problem.n_arms, _takes_context(policy.act), hears_forced, guarded)
+    guarded, takes, features = trust(policy) < Trust.BUILT_IN, _arguments(policy.act), problem.features
+    if takes > 1 and "preview" not in features:
+        raise InputError(
+            f"{type(policy).__name__}.act() takes the round's rewards and costs, which an instance shows "
+            "only with preview=True"
+        )
+    shown = "contexts" in features or "preview" in features
+    sizes = problem.n_arms, problem.context_size
+    return Wrapper(full, policy, *sizes, np.ones(1), shown, takes % 2 == 1, takes > 1, hears_forced, guarded)
 
 
-def _takes_context(act: Any) -> bool:
+def _arguments(act: Any) -> int:
+    """How many it needs."""
     if not hasattr(act, "__code__"):
-        return False
-    return bool(act.__code__.co_argcount - len(act.__defaults__ or ()) > hasattr(act, "__self__"))
+        return 0
+    return int(max(act.__code__.co_argcount - len(act.__defaults__ or ()) - hasattr(act, "__self__"), 0))

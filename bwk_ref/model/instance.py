@@ -5,13 +5,13 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from bwk_ref import display
-from bwk_ref.model import Array, Indices, Matrix, Problem, validation
+from bwk_ref.model import Array, Indices, Matrix, Problem, contexts, validation
 from bwk_ref.model.constraints import Constraint, open_account
 from bwk_ref.model.errors import InputError
 from bwk_ref.model.units import Units
@@ -30,21 +30,37 @@ class Chunk(NamedTuple):
     rewards: Matrix
     costs: Array
     rows: Indices
-    contexts: Matrix | None = None
+    contexts: Indices | Matrix | None = None  # as `Contexts.rows`
 
-    def checked(self, problem: Problem, most: int) -> tuple[Matrix, Matrix, Array, Indices]:
-        """The contexts, rewards, costs and rows, as compiled code takes them. It checks no index itself."""
+    def shown(self, problem: Problem, most: int) -> Iterator[tuple[Matrix, Matrix, Array, Indices]]:
+        """What policies see, the rewards, the costs and the rows, as the loop takes them, in parts."""
+        r, c, rows = self._checked(problem, most)
+        z, m, preview = self.contexts, problem.context_size, "preview" in problem.features
+        if not preview and (z is None or z.ndim == 2):
+            yield np.empty((len(r), 0)) if z is None else np.ascontiguousarray(z, np.float64), r, c, rows
+            return
+        step = max(CHUNK_CELLS // (m + r[0].size + c[0].size), 1)
+        for start in range(0, len(rows), step):
+            part = rows[start : start + step]
+            R, C = r.take(part, 0), c.take(part, 0)
+            Z = np.ones((len(part), 1)) if z is None else contexts.vectors(z[part], m)
+            yield np.hstack([Z, R, C.reshape(len(C), -1)]) if preview else Z, R, C, np.arange(len(part))
+
+    def _checked(self, problem: Problem, most: int) -> tuple[Matrix, Array, Indices]:
+        """Compiled code checks no index itself."""
         size, rows = len(self.rewards), np.ascontiguousarray(self.rows, np.int64)
-        tables = (np.empty((size, 0)) if self.contexts is None else self.contexts, self.rewards, self.costs)
-        z, r, c = (np.ascontiguousarray(table, np.float64) for table in tables)
-        shape = (size, problem.n_arms, problem.n_resources)
-        if (z.shape[:-1], r.shape, c.shape) != (shape[:1], shape[:2], shape):
+        r, c = (np.ascontiguousarray(table, np.float64) for table in (self.rewards, self.costs))
+        fitting = [(size,), (size, problem.context_size)] if "contexts" in problem.features else [()]
+        if (given := np.shape(self.contexts)) not in fitting:  # type: ignore[arg-type]
             raise InputError(
-                f"a chunk has the shapes {z.shape}, {r.shape} and {c.shape}; its costs need {shape}"
+                f"a chunk's contexts have the shape {given}; the option `contexts` asks {fitting[-1]}"
             )
+        shape = (size, problem.n_arms, problem.n_resources)
+        if (r.shape, c.shape) != (shape[:2], shape):
+            raise InputError(f"a chunk has the shapes {r.shape} and {c.shape}; its costs need {shape}")
         if rows.ndim != 1 or len(rows) > most or rows.view(np.uint64).max(initial=0) >= size:
             raise InputError("a chunk has rows beyond its tables, or rounds beyond the horizon")
-        return z, r, c, rows
+        return r, c, rows
 
 
 class Instance(Units, ABC):
@@ -75,6 +91,16 @@ class Instance(Units, ABC):
         """r̄ and c̄, of shapes (n,) and (n, d), in the model's units."""
         raise InputError("lp_bound takes a stochastic instance; the benchmark of a sequence is best_fixed")
 
+    def situations(self) -> tuple[Array, Matrix, Array]:
+        """What a policy can tell apart before it acts: the G chances, and r̄ and c̄ in each."""
+        rewards, costs = self.means()
+        if told := {"contexts", "preview"} & set(self.features):
+            raise InputError(
+                f"{type(self).__name__} does not list its outcomes, as the LP over its {min(told)} needs: "
+                "use Stochastic on a large sample, or best_dynamic(trace.sequence())"
+            )
+        return np.ones(1), rewards[None], costs[None]
+
     def outcomes(self) -> tuple[Matrix, Array]:
         """Every round's rewards and costs, in the model's units, if they are fixed in advance."""
         raise InputError("this takes a sequence, such as instance.draw(rng); or use lp_bound(instance)")
@@ -85,19 +111,29 @@ class Instance(Units, ABC):
         size = max(1, min(CHUNK_ROUNDS, CHUNK_CELLS // cells))
         return ((start, min(start + size, self.horizon)) for start in range(0, self.horizon, size))
 
-    def chunk(self, rewards: ArrayLike, costs: ArrayLike, contexts: ArrayLike | None = None) -> Chunk:
+    def chunk(self, rewards: ArrayLike, costs: ArrayLike, contexts: Any = None) -> Chunk:
         """A round for each row of the real arms' outcomes, which are in the user's units."""
         r, c = validation.table(rewards, costs)
         if c.shape[1:] != (shape := (self.problem.null_arm, self.problem.n_resources)):
             raise InputError(f"the costs of a round have the shape {c.shape[1:]}, not {shape}")
-        z = None if contexts is None else validation.numbers(contexts, "contexts").reshape(len(r), -1)
+        if (contexts is None) != (self.context_space is None):
+            raise InputError(
+                "rounds have contexts exactly if the option `contexts` lists all labels, or typical features"
+            )
+        z = self.context_space.encode(contexts) if self.context_space else None
         return Chunk(*self.in_model_units(r, c), np.arange(len(r)), z)
+
+    def _contexts_of(self, rows: int) -> Indices | Matrix | None:
+        """The option `contexts`, if it has one for each of these rows."""
+        if self.context_space and (given := len(self.context_space.rows)) != rows:
+            raise InputError(f"there are {given:,} contexts for {rows:,} rows")
+        return self.context_space.rows if self.context_space else None
 
     def __repr__(self) -> str:
         p = self.problem
         return (
             f"{type(self).__name__}({p.n_arms - 1} arms and null, horizon={p.horizon:,}, "
-            f"budget={self.budget.tolist()}, stop={p.stop!r})"
+            f"budget={self.budget.tolist()}, stop={p.stop!r}{''.join(f', {name}' for name in self.features)})"
         )
 
 

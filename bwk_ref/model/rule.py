@@ -12,6 +12,7 @@ from bwk_ref.model import Problem
 from bwk_ref.model.errors import InputError
 
 ROUND = ("act", "observe", "observe_all", "forced")
+IGNORABLE = ("contexts", "preview", "plan")
 
 
 class Rule:
@@ -35,7 +36,8 @@ class Rule:
 class Algorithm(Rule):
     """A Rule that plays a Problem. `supports` names the features of a model that it can play; None is all.
 
-    The classical model has no features. "norm" is an ℓ_p budget over several resources.
+    The classical model has no features. "norm" is an ℓ_p budget over several resources, and "refills" and
+    "soft" are the other constraints. Any algorithm may ignore "contexts", a "preview" or a "plan".
     """
 
     supports: ClassVar[tuple[str, ...] | None] = ()
@@ -46,15 +48,18 @@ class Algorithm(Rule):
 
 
 def require_support(factory: object, problem: Problem) -> None:
-    """Refuses a feature that the factory's `supports`, if it has one, leaves out. Contexts can be ignored."""
+    """Refuses a feature that the factory's `supports`, if it has one, leaves out. Advice can be ignored."""
     if (supports := getattr(factory, "supports", None)) is None:
         return
     normed = problem.n_resources > 1 and problem.norm < math.inf
     for feature in (*problem.features, *["norm"] * normed):
-        if feature not in (*supports, "contexts"):
+        if feature not in (*supports, *IGNORABLE):
             what = f"an ℓ_{problem.norm:g} budget; use StochasticVectorBwK or VectorBwK"
+            other = (
+                f"{feature!r}; use recommended.default" if feature in ("refills", "soft") else repr(feature)
+            )
             name = getattr(factory, "__name__", type(factory).__name__)
-            raise InputError(f"{name} does not support {what if feature == 'norm' else repr(feature)}")
+            raise InputError(f"{name} does not support {what if feature == 'norm' else other}")
 
 
 def is_configuration_class(thing: object) -> bool:

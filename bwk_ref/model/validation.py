@@ -59,15 +59,15 @@ def in_order(values: ArrayLike, name: str, order: labels.Order | None, *axes: st
 
 
 def per_resource(
-    values: ArrayLike, name: str, d: int, zero: bool, order: labels.Order | None = None
+    values: ArrayLike, name: str, d: int, zero: bool, order: labels.Order | None = None, signed: Any = False
 ) -> Array:
-    """One number, or one for each resource, as d numbers."""
+    """One number, or one for each resource, as d numbers. Only the `signed` ones may be negative."""
     array = in_order(values, name, order, "resource")
     if array.shape not in ((), (1,), (d,)):
         raise InputError(
             f"{name} must be one number or one for each of {d} resources, not shape {array.shape}"
         )
-    if not (np.isfinite(array) & (array >= 0 if zero else array > 0)).all():
+    if not (np.isfinite(array) & ((array >= 0 if zero else array > 0) | signed)).all():
         raise InputError(f"{name} must be finite and {'not negative' if zero else 'positive'}, not {array}")
     return np.full(d, array)
 
@@ -129,12 +129,16 @@ def table(rewards: ArrayLike, costs: ArrayLike, order: labels.Order | None = Non
     return r, c
 
 
-def within(values: Array, name: str, most: Array | float, option: str) -> None:
-    """Refuses the first value that is NaN, negative or above `most`."""
-    if values.min() >= 0 and (values.max() <= np.min(most) or (values <= most).all()):
+def within(values: Array, name: str, most: Array | float, option: str, least: Array | float = 0.0) -> None:
+    """Refuses the first value that is NaN, below `least` or above `most`."""
+    if values.min() >= np.max(least) and values.max() <= np.min(most):
         return
-    place = np.unravel_index(np.argmin((values >= 0) & (values <= most)), values.shape)
-    value, limit = values[place], np.broadcast_to(most, values.shape)[place]
+    if (fits := (values >= least) & (values <= most)).all():
+        return
+    place = np.unravel_index(np.argmin(fits), values.shape)
+    value, low, high = (np.broadcast_to(each, values.shape)[place] for each in (values, least, most))
     where = ", ".join(f"{axis} {i}" for axis, i in zip(("row", "arm", "resource"), place, strict=False))
-    cause = "negative" if value < 0 else f"above {option}={limit:g}" if value > limit else "not a number"
+    below = f"below −{option}={low:g}" if low else "negative"
+    below += "; only a resource that is soft or refills may be" if name == "cost" and not low else ""
+    cause = below if value < low else f"above {option}={high:g}" if value > high else "not a number"
     raise InputError(f"the {name} in {where} is {value:g}, which is {cause}")

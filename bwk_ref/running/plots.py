@@ -33,8 +33,15 @@ def reward_figure(curves: Mapping[str, Curve], best: Optimum | None, bound: floa
 
 def spend_figure(curves: Mapping[str, Curve], instance: Instance) -> Figure:
     """Each resource of a single curve; of several curves, each one's load on the budget."""
-    budget, norm = np.where(instance.budget > 0, instance.budget, np.inf), instance.problem.norm
-    lines = []
+    allowed, norm, lines = instance.allowed, instance.problem.norm, []
+    if instance.problem.soft.any():  # a share of a budget that is 0 or negative says nothing
+        for name, (rounds, _, spent) in curves.items():
+            lead = (spent - rounds[:, None] * allowed / instance.horizon) / instance.max_cost
+            for j in shown(lead.max(axis=0)):
+                lines.append(Series(f"{name}: {instance.resource_names[j]}", rounds, lead[:, j]))
+        lines.append(Series("even pace", [0, instance.horizon], [0, 0], style="bound"))
+        return Figure("spend", "Spend against pace", "round", "lead over the pace, in largest costs", lines)
+    budget = np.where(allowed > 0, allowed, np.inf)
     for name, curve in curves.items():
         used = curve.spent / budget
         if len(curves) == 1:

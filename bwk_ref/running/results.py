@@ -40,8 +40,13 @@ def checkpoints(points: int | Sequence[int], horizon: int) -> Indices:
     return rounds
 
 
-def _spending(instance: Instance, spent: Array) -> str:
-    return display.named(instance.resource_names, spent, [f" of {b:,.6g}" for b in instance.budget])
+def _spending(instance: Instance, spent: Array, violation: Array, worst: Array) -> dict[str, str]:
+    names, soft = instance.resource_names, np.flatnonzero(instance.problem.soft)
+    facts = {"spent": display.named(names, spent, [f" of {b:,.6g}" for b in instance.allowed])}
+    if len(soft):
+        at_worst = [f" (at worst {each:,.6g})" for each in worst[soft]]
+        facts["violation"] = display.named([names[j] for j in soft], violation[soft], at_worst)
+    return facts
 
 
 def _plot(name: str, curve: Curve, instance: Instance, best: Optimum | None) -> matplotlib.figure.Figure:
@@ -57,6 +62,8 @@ class Trace(display.Summarised):
         reward: the total earned.
         spent: the total spent of each resource.
         rounds: τ, the last round played before the stopping rule ended the run, or T.
+        worst_violation: the most that each resource's spend was ever beyond what was allowed until then. A
+            soft one is allowed its pace in each round, or its plan.
     """
 
     instance: Instance
@@ -65,6 +72,12 @@ class Trace(display.Summarised):
     spent: Array
     rounds: int
     _arms: NDArray[np.unsignedinteger]
+    worst_violation: Array
+
+    @property
+    def violation(self) -> Array:
+        """How far each resource's spend is beyond what was allowed, at the end."""
+        return self.instance.violation(self.spent)
 
     @functools.cached_property
     def arms(self) -> Indices:
@@ -110,7 +123,7 @@ class Trace(display.Summarised):
         return {
             "reward": f"{self.reward:,.6g}",
             "rounds": f"{self.rounds:,} of {self.instance.horizon:,}",
-            "spent": _spending(self.instance, self.spent),
+            **_spending(self.instance, self.spent, self.violation, self.worst_violation),
         }
 
 
@@ -124,6 +137,7 @@ class Simulation(display.Summarised):
         spent: each replica's spend, of shape (replicas, d).
         rounds: each replica's τ.
         curve: the mean reward and spend at the checkpoints.
+        worst_violation, violation: each replica's, as in a `Trace`, of shape (replicas, d).
     """
 
     instance: Instance
@@ -131,6 +145,8 @@ class Simulation(display.Summarised):
     spent: Array
     rounds: Indices
     curve: Curve
+    worst_violation: Array
+    violation: Array
 
     @property
     def mean(self) -> float:
@@ -152,5 +168,5 @@ class Simulation(display.Summarised):
             "means of": f"{len(self.totals):,} replica{'s' if error else ''}",
             "reward": f"{self.mean:,.6g}{error}",
             "rounds": f"{self.rounds.mean():,.0f} of {self.instance.horizon:,}",
-            "spent": _spending(self.instance, self.spent.mean(axis=0)),
+            **_spending(self.instance, *np.mean([self.spent, self.violation, self.worst_violation], axis=1)),
         }

@@ -55,7 +55,7 @@ def run(
         float(loop.reward * instance.max_reward),
         instance.spent_in_user_units(loop.constraint.spent),
     )
-    return Trace(instance, seed, reward, spent, loop.rounds, arms)
+    return Trace(instance, seed, reward, spent, loop.rounds, arms, instance.worst_violation(loop.constraint))
 
 
 def check_policy(policy: Any) -> None:
@@ -87,7 +87,7 @@ def start_loop(
     marks = np.array([problem.horizon + 1]) if marks is None else np.append(marks, problem.horizon + 1)
     history = np.zeros((len(marks), 1 + problem.n_resources))
     loop = Loop(contract.Player(False), constraint, True, problem.null_arm, marks, history)
-    if constraint.status != OVER or (not enforce and problem.budget > 0):
+    if constraint.status != OVER or (not enforce and (problem.budget > 0 or problem.limits)):
         with blamed(lambda: "before round 1", InputError):
             loop.player, loop.enforce = contract.start(policy, problem, seed.stream("policy")), bool(enforce)
     loop.marked = int(marks[0] == 0)
@@ -137,8 +137,10 @@ def play(
         if error.built_in:
             raise
         raise InputError(f"Numba cannot compile this policy; use engine='python'. {error}") from error
-    for chunk in instance.chunks(seed.stream("outcomes")):
-        *tables, rows = chunk.checked(problem, problem.horizon - loop.rounds)
+    chunks = instance.chunks(seed.stream("outcomes"))
+    for *tables, rows in (
+        part for each in chunks for part in each.shown(problem, problem.horizon - loop.rounds)
+    ):
         done, asked = loop.rounds, rows[: wanted(loop.rounds)]
         played = np.empty(len(asked), np.int64)
         with blamed(lambda: f"in round {loop.rounds + 1}"):

@@ -8,13 +8,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bwk_ref.model import Action, Array, Matrix, PolicyFactory, validation
-from bwk_ref.model.constraints import OVER, open_account
+from bwk_ref.model.constraints import FREE, OVER, open_account
 from bwk_ref.model.contract import Player
 from bwk_ref.model.errors import InputError
+from bwk_ref.model.instance import Chunk
 from bwk_ref.model.labels import Order
 from bwk_ref.model.seeds import RngLike, Seed
 from bwk_ref.model.units import Options, Units
 from bwk_ref.running.runs import blamed, check_policy, start_loop
+
+PER_RESOURCE = ("budget", "max_cost", "refill", "soft")
 
 
 class Decision(NamedTuple):
@@ -38,17 +41,21 @@ class _Remembering(Player):
     def observe(self, arm: int, rewards: Array, costs: Matrix) -> None:
         self.player.observe(arm, rewards, costs)
 
+    def forced(self, cost: Array) -> None:
+        self.player.forced(cost)
+
 
 class Session:
     """One run that you drive, in your own units: `act`, then `observe`, for up to `horizon` rounds.
 
-    It never overspends: once a budget could not pay for a round, every decision is null. A call that is
+    It never overspends a hard budget: while one could not pay for a round, decisions are null. A call that is
     refused raises InputError and changes nothing. Given the same outcomes and `rng`, it plays as `run` does.
 
     Args:
         n_arms: the real arms, without null.
         budget: a number, or one for each resource.
         options: those of an instance, such as `max_reward` and `max_cost`, which are 1 by default.
+            `contexts` lists all labels, or typical rows of features.
 
     >>> import bwk_ref as bwk
     >>> session = Session(bwk.Fixed([1, 0]), n_arms=1, budget=5, horizon=10, max_cost=2, rng=0)
@@ -70,11 +77,9 @@ class Session:
         check_policy(policy)
         if options.get("stop") == "overdraw":
             raise InputError("a session never overspends, so its stopping rule is 'strict'")
-        sizes = (
-            validation.numbers(budget, "budget"),
-            validation.numbers(options.get("max_cost", 1), "max_cost"),
-        )
-        d = max(*(each.size for each in sizes), len(options.get("resource_names", ())))
+        given = {**options, "budget": budget}
+        sizes = (validation.numbers(given.get(name, 1), name).size for name in PER_RESOURCE)  # type: ignore[arg-type]
+        d = max(*sizes, len(options.get("resource_names", ())))
         self.units, seed = Units(n_arms, d, horizon, budget, options), Seed.of(rng)
         problem = self.units.problem
         self._loop = start_loop(policy, problem, open_account(problem), seed)
@@ -93,20 +98,31 @@ class Session:
         return self.units.spent_in_user_units(self._loop.constraint.spent)
 
     @property
+    def violation(self) -> Array:
+        """How far each resource's spend is beyond what the whole horizon allows."""
+        return self.units.violation(self.spent)
+
+    @property
+    def worst_violation(self) -> Array:
+        """The most that it was ever beyond what was allowed until then."""
+        return self.units.worst_violation(self._loop.constraint)
+
+    @property
     def stopped(self) -> bool:
         """Whether the budget has ended play, so that all further decisions are null."""
         return self._loop.constraint.status == OVER
 
-    def act(self) -> Decision:
+    def act(self, *shown: Any) -> Decision:
+        """Takes what the model shows: a context, and then a preview of the real arms' rewards and costs."""
         if self._pending >= 0:
             raise InputError(
                 f"the decision of round {self.rounds + 1} still needs its observe(), even if null"
             )
         if self.rounds == self.units.horizon:
             raise InputError(f"all {self.rounds:,} rounds of the horizon have been played")
-        self._player.action = None
+        context, self._player.action = self._context(shown), None
         with blamed(lambda: f"in round {self.rounds + 1}"):
-            self._pending = arm = self._loop.decide(np.empty(0), self._sampling.random())
+            self._pending = arm = self._loop.decide(context, self._sampling.random())
         action = self._player.action
         probability = 1.0 if action is None or isinstance(action, int) else float(action[arm])
         return Decision(None if arm == self._loop.null else arm, probability)
@@ -114,16 +130,18 @@ class Session:
     def observe(self, reward: float, cost: Any) -> None:
         """The outcome of the last decision: a reward, and each resource's cost. After null, both are 0."""
         arm, units = self._awaited(), self.units
-        if self._player.full and not self.stopped:
+        if self._player.full and self._loop.constraint.status == FREE:
             raise InputError("this policy needs every arm's outcome: call observe_all(rewards, costs)")
         r = validation.numbers(reward, "the reward")
         c = validation.in_order(cost, "the cost", Order(resource=units.resource_names), "resource")
         if r.size != 1 or c.ndim > 1 or (c.size != len(units.budget) and (c.ndim or c.any())):
             raise InputError(f"give one reward and {len(units.budget)} costs, not {reward!r} and {cost!r}")
-        if not (0 <= r.item() <= units.max_reward and ((c >= 0) & (c <= units.max_cost)).all()):
+        if not (
+            0 <= r.item() <= units.max_reward and ((c >= units.least_cost) & (c <= units.max_cost)).all()
+        ):
             raise InputError(
                 f"the reward {reward} must be from 0 to max_reward={units.max_reward:g}, "
-                f"and the cost {cost} from 0 to max_cost={units.max_cost.tolist()}"
+                f"and the cost {cost} from {units.least_cost.tolist()} to max_cost={units.max_cost.tolist()}"
             )
         if arm == self._loop.null and (r.any() or c.any()):
             raise InputError(f"null earns and costs nothing, not {reward} and {cost}")
@@ -132,12 +150,26 @@ class Session:
 
     def observe_all(self, rewards: Any, costs: Any) -> None:
         """The outcomes of all K real arms in this round, of shapes (K,) and (K, d), for full feedback."""
-        arm, units = self._awaited(), self.units
+        arm, ((r,), (c,)) = self._awaited(), self._outcomes(rewards, costs)
+        self._settle(arm, r, c)
+
+    def _context(self, shown: tuple[Any, ...]) -> Array:
+        space, problem = self.units.context_space, self.units.problem
+        wanted = ["context"] * bool(space) + ["rewards", "costs"] * ("preview" in problem.features)
+        if len(shown) != len(wanted):
+            raise InputError(f"this session's options ask for act({', '.join(wanted)})")
+        if not shown:
+            return np.empty(0)
+        r, c = self._outcomes(*shown[-2:]) if len(shown) > 1 else (self._rewards[None], self._costs[None])
+        chunk = Chunk(r, c, np.zeros(1, np.int64), space.encode([shown[0]]) if space else None)
+        return np.asarray(next(chunk.shown(problem, 1))[0][0])
+
+    def _outcomes(self, rewards: Any, costs: Any) -> tuple[Matrix, Array]:
+        units = self.units
         r, c = validation.table([rewards], [costs], Order(units.arm_names[:-1], units.resource_names))
         if c.shape[1:] != (shape := (self._loop.null, len(units.budget))):
             raise InputError(f"the costs must have the shape {shape}, not {c.shape[1:]}")
-        (r,), (c,) = units.in_model_units(r, c)
-        self._settle(arm, r, c)
+        return units.in_model_units(r, c)
 
     def _awaited(self) -> int:
         if self._pending < 0:

@@ -29,6 +29,8 @@ class _Block(NamedTuple):
     totals: Array
     spent: Array
     rounds: Indices
+    worst: Array
+    violation: Array
     history: Array  # summed over the replicas
 
 
@@ -69,6 +71,8 @@ def simulate(
         np.concatenate([block.spent for block in blocks]),
         np.concatenate([block.rounds for block in blocks]),
         Curve(marks, mean[:, 0], mean[:, 1:]),
+        np.concatenate([block.worst for block in blocks]),
+        np.concatenate([block.violation for block in blocks]),
     )
 
 
@@ -90,7 +94,7 @@ class _Job:
             return self._play(replicas)
 
     def _play(self, replicas: range) -> _Block:
-        totals, spent, rounds, history = [], [], [], np.zeros(())
+        runs, history = [], np.zeros(())
         for replica in replicas:
             seed = Seed(self.entropy, replica)
             instance = self.source(seed.stream("instance")) if callable(self.source) else self.source
@@ -105,13 +109,13 @@ class _Job:
                 replicas=self.replicas,
                 wanted=self.wanted,
             )
-            totals.append(loop.reward * instance.max_reward)
-            spent.append(instance.spent_in_user_units(loop.constraint.spent))
-            rounds.append(loop.rounds)
+            spent = instance.spent_in_user_units(loop.constraint.spent)
+            violations = instance.worst_violation(loop.constraint), instance.violation(spent)
+            runs.append((float(loop.reward * instance.max_reward), spent, loop.rounds, *violations))
             history = history + loop.history[:-1] * (instance.max_reward, *instance.cost_unit)
             if self.abandoned:
                 break
-        return _Block(np.array(totals, np.float64), np.array(spent), np.array(rounds), history)
+        return _Block._make([*map(np.array, zip(*runs, strict=True)), history])
 
     def wanted(self, done: int) -> int | None:
         return 0 if self.abandoned else None

@@ -16,15 +16,13 @@ both_engines = pytest.mark.parametrize("engine", ["python", "numba"])
 class Seasons(bwk.Instance):
     """The context says which of two arms pays."""
 
-    features = ("contexts",)
-
     def __init__(self, budget, horizon):
-        super().__init__(2, 1, horizon, budget, {"max_reward": 5})
+        super().__init__(2, 1, horizon, budget, {"max_reward": 5, "contexts": [0, 1]})
 
     def chunks(self, rng):
         for start, end in self.spans():
-            z = np.eye(2)[rng.integers(2, size=end - start)]
-            yield self.chunk(5 * z, np.ones_like(z), contexts=z)
+            z = np.eye(2)[season := rng.integers(2, size=end - start)]
+            yield self.chunk(5 * z, np.ones_like(z), contexts=season)
 
 
 class Follows:
