@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import sys
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +13,7 @@ from numpy.typing import ArrayLike
 from bwk_ref.benchmarks.lp import nothing
 from bwk_ref.benchmarks.solver import Capacity, Solution, solve
 from bwk_ref.model import Array, validation
-from bwk_ref.model.constraints import FREE, open_account, reserve
+from bwk_ref.model.constraints import FREE, Account, open_account, reserve
 from bwk_ref.model.instance import Instance, Optimum
 from bwk_ref.model.labels import Order
 
@@ -27,7 +28,7 @@ def fixed_value(instance: Instance, mixture: ArrayLike) -> float:
 
 def _replay(instance: Instance, xi: Array) -> tuple[float, int]:
     """V(ξ) and its τ. A block is charged at once if the account survives it, and else round by round."""
-    (r, c), account, value = instance.outcomes(), open_account(instance.problem), 0.0
+    (r, c), account, value = instance.outcomes(), cast("Account", open_account(instance.problem)), 0.0
     for start in range(0, instance.horizon, BLOCK):
         rewards, costs = r[start : start + BLOCK] @ xi, xi @ c[start : start + BLOCK]
         before = replace(account, spent=account.spent[:], lost=account.lost[:])
