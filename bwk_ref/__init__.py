@@ -4,6 +4,8 @@ from bwk_ref import instances, recommended
 from bwk_ref.algorithms.augmented import AugmentedBandit, AugmentedFull
 from bwk_ref.algorithms.baselines import BudgetBlind, Fixed
 from bwk_ref.algorithms.bernstein import BernsteinUCB
+from bwk_ref.algorithms.contextual import LagrangeCBwLC
+from bwk_ref.algorithms.dual_descent import DualDescent
 from bwk_ref.algorithms.lagrange import LagrangeBwK
 from bwk_ref.algorithms.primal_dual import PrimalDualBwK
 from bwk_ref.algorithms.random_guess import RandomGuess
@@ -13,12 +15,14 @@ from bwk_ref.algorithms.thompson import ThompsonSampling
 from bwk_ref.algorithms.ucb import UCBBwK
 from bwk_ref.algorithms.vector_bwk import StochasticVectorBwK, VectorBwK
 from bwk_ref.algorithms.vector_costs import VectorCosts
+from bwk_ref.algorithms.window import SlidingWindow
 from bwk_ref.benchmarks import benchmark, best_fixed, fixed_value, lp_bound
 from bwk_ref.catalog import ALGORITHMS
 from bwk_ref.instances import Adversarial, Bernoulli, Instance, Sampled, Stochastic
 from bwk_ref.learners import (
     UCB1,
     AdaHedge,
+    Capped,
     Exp3,
     Exp3IX,
     Exp3P,
@@ -26,7 +30,9 @@ from bwk_ref.learners import (
     GradientDescent,
     Hedge,
     Prices,
+    Ridge,
     TsallisINF,
+    Uncapped,
 )
 from bwk_ref.model import Policy, PolicyFactory, Problem
 from bwk_ref.model.errors import InputError, PolicyError, SolverError
@@ -51,9 +57,11 @@ __all__ = [
     "Bernoulli",
     "BernsteinUCB",
     "BudgetBlind",
+    "Capped",
     "CheckAndSwitch",
     "Curve",
     "Decision",
+    "DualDescent",
     "Exp3",
     "Exp3IX",
     "Exp3P",
@@ -64,6 +72,7 @@ __all__ = [
     "InputError",
     "Instance",
     "LagrangeBwK",
+    "LagrangeCBwLC",
     "Optimum",
     "Policy",
     "PolicyError",
@@ -72,10 +81,12 @@ __all__ = [
     "PrimalDualBwK",
     "Problem",
     "RandomGuess",
+    "Ridge",
     "Sampled",
     "ScaledLagrangeBwK",
     "Session",
     "Simulation",
+    "SlidingWindow",
     "SolverError",
     "Stochastic",
     "StochasticVectorBwK",
@@ -83,6 +94,7 @@ __all__ = [
     "Trace",
     "TsallisINF",
     "UCBBwK",
+    "Uncapped",
     "VectorBwK",
     "VectorCosts",
     "benchmark",

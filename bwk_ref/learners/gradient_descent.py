@@ -13,14 +13,15 @@ from bwk_ref.model import Array, validation
 from bwk_ref.model.rule import Rule
 
 
-def project(y: Array) -> float:
-    """Move `y` to the nearest point with y ≥ 0 and Σ y ≤ 1, and return that sum.
+def descend(y: Array, eta: float, g: Array, cap: float) -> float:
+    """Move `y` to the point nearest y + ηg that has y ≥ 0 and Σ y ≤ cap, and return that sum.
 
     The point is max(y − θ, 0), and Newton's method from θ = 0 reaches θ in at most len(y) steps.
     """
+    y += eta * g
     theta = 0.0
     for _ in range(len(y)):
-        excess = np.maximum(y - theta, 0.0).sum(initial=-1.0)
+        excess = np.maximum(y - theta, 0.0).sum(initial=-cap)
         if excess <= 0:
             break
         theta += excess / (y > theta).sum()
@@ -61,13 +62,13 @@ class GradientDescent(Rule):
 
     def begin(self, game: Game, rng: np.random.Generator) -> None:
         n = game.n_actions
-        self.eta = float(self.learning_rate(n, game.horizon))
+        self.eta, self.g = float(self.learning_rate(n, game.horizon)), np.zeros(n - 1)
         self.y = np.append(np.full(n - 1, self.start / (n - 1)), 1 - self.start)
 
     def act(self) -> Array:
         return self.y
 
     def observe_all(self, gains: Array) -> None:
-        y = self.y
-        y[:-1] += self.eta * (gains[:-1] - gains[-1])
-        y[-1] = max(1 - project(y[:-1]), 0.0)
+        y, g = self.y, self.g
+        g[:] = gains[:-1] - gains[-1]
+        y[-1] = max(1 - descend(y[:-1], self.eta, g, 1.0), 0.0)

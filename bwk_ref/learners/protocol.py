@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import reprlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol, TypeAlias
@@ -9,9 +10,9 @@ from typing import Any, Literal, Protocol, TypeAlias
 import numpy as np
 
 from bwk_ref.engine.state import Trust, trust
-from bwk_ref.model import Array
+from bwk_ref.model import Array, Problem
 from bwk_ref.model.contract import checked, wants_full_feedback
-from bwk_ref.model.errors import InputError
+from bwk_ref.model.errors import InputError, PolicyError
 from bwk_ref.model.rule import Rule, is_configuration_class
 from bwk_ref.numerics import as_distribution
 
@@ -87,3 +88,28 @@ def start_full(factory: LearnerFactory, role: str, game: Game, rng: np.random.Ge
     if not wants_full_feedback(learner, "learner"):
         raise InputError(f"the {role} learner sees every action's gain, so it needs observe_all(gains)")
     return learner
+
+
+def start_part(
+    factory: Any, role: str, methods: tuple[str, ...], problem: Problem, rng: np.random.Generator
+) -> Any:
+    """A fresh dual or oracle, which must have these methods. Ridge stands for Ridge()."""
+    if not callable(factory):
+        raise InputError(f"the {role} must be a factory of (problem, rng), not {reprlib.repr(factory)}")
+    part = (factory() if is_configuration_class(factory) else factory)(problem, rng)
+    if missing := [name for name in methods if not callable(getattr(part, name, None))]:
+        raise PolicyError(f"the {role} {type(part).__name__} needs the method {missing[0]}()")
+    return part
+
+
+def answer(value: Any, shape: tuple[int, ...], source: str, meaning: str) -> Array:
+    """A copy of what a user's part returned, if that is finite and has this shape."""
+    try:
+        array = np.array(value, dtype=np.float64, ndmin=1)
+    except (TypeError, ValueError):
+        array = np.empty(0)
+    if array.shape != shape or not np.isfinite(array).all():
+        raise PolicyError(
+            f"{source} returned {reprlib.repr(value)}, not finite numbers of shape {shape}: {meaning}"
+        )
+    return array

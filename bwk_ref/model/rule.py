@@ -22,6 +22,8 @@ class Rule:
     class that has both `observe` and `observe_all` sets `self.full` in `begin`, and its copy has only one.
     """
 
+    _entries: ClassVar[tuple[str, ...]] = ROUND
+
     def begin(self, setting: Any, rng: np.random.Generator, /) -> None:
         raise NotImplementedError
 
@@ -29,8 +31,8 @@ class Rule:
         copy = running.thawed(type(self), vars(self))
         copy.begin(setting, rng)
         if hasattr(self, "observe") and hasattr(self, "observe_all"):
-            return running.ready(copy, ROUND, hidden=("observe" if copy.full else "observe_all",))
-        return running.ready(copy, ROUND)
+            return running.ready(copy, self._entries, hidden=("observe" if copy.full else "observe_all",))
+        return running.ready(copy, self._entries)
 
 
 class Algorithm(Rule):

@@ -45,6 +45,13 @@ def between(value: float, name: str, low: float = 0, high: float = math.inf, clo
         raise InputError(f"{name} must be a number in {interval}, not {value!r}")
 
 
+def positive_or_none(**options: float | None) -> None:
+    """Refuses an option that is given, and is not a positive number."""
+    for name, value in options.items():
+        if value is not None:
+            between(value, name)
+
+
 def in_order(values: ArrayLike, name: str, order: labels.Order | None, *axes: str) -> Array:
     """`values` as floats, lined up by their labels. Without an `order` to follow, labels are refused."""
     array = numbers(values, name)
