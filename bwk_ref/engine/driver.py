@@ -13,13 +13,13 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Literal, TypeAlias
 
 from bwk_ref.engine.memory import ArrayKind, Inexact, Memory, Shape
-from bwk_ref.engine.state import CompileError, Trust, all_marked
+from bwk_ref.engine.state import CompileError, Trust, all_built_in
 
 Engine: TypeAlias = Literal["auto", "python", "numba"]
 Kernel: TypeAlias = Callable[..., int]
 
-START_SECONDS = {Trust.BUILT_IN: 0.3, Trust.MARKED: 2.0}
-"""About what it costs to import Numba and load a cached kernel, and to compile one."""
+START_SECONDS = 0.3
+"""About what it costs to import Numba and load a cached kernel."""
 
 COMPARED, STEP = 2_000, 50
 """Users' code must leave the interpreter's bits in its fields, every STEP of its first COMPARED steps."""
@@ -34,7 +34,7 @@ _inexact: set[Kernel] = set()
 class Driver:
     """Both engines give the same numbers, so the choice is one of speed. It is made before the first step.
 
-    "auto" compiles marked classes once the time that this process has spent interpreting them, and the
+    "auto" compiles built-in classes once the time that this process has spent interpreting them, and the
     `seconds` that it expects to, exceed the cost of starting. Whatever goes wrong with the compiler or its
     cache, the interpreter takes over; only a class that cannot be compiled raises, a CompileError.
     """
@@ -43,7 +43,7 @@ class Driver:
         self.root = root
         self.kernel: Kernel | None = None
         self.shape: Shape | None = None
-        if engine == "python" or (engine == "auto" and not all_marked(root)):
+        if engine == "python" or (engine == "auto" and not all_built_in(root)):
             return
         try:
             self.memory = Memory(root)
@@ -51,7 +51,7 @@ class Driver:
             expected = _interpreted_seconds.get(shape, 0.0) + seconds
             if shape in _kernels:
                 self.kernel = _kernels[shape]
-            elif engine == "numba" or (shape.trust and expected > START_SECONDS[shape.trust]):
+            elif engine == "numba" or (shape.trust and expected > START_SECONDS):
                 # In a thread, since Ctrl-C is lost if it arrives in one of LLVM's callbacks.
                 with _lock, ThreadPoolExecutor(1) as thread:
                     self.kernel = thread.submit(_compile, root, arguments).result()
@@ -60,10 +60,6 @@ class Driver:
                     _kernels[shape] = self.kernel
         except Inexact as reason:
             interpreting(str(reason))
-        except CompileError as error:
-            if error.built_in or engine == "numba":
-                raise
-            interpreting(f"Numba cannot compile this policy: {error}")
 
     def play(self, tables: Sequence[Any], columns: Sequence[Any]) -> int:
         """`root.play(*tables, *columns)`, which takes a step for each row of the columns until it stops.

@@ -128,12 +128,14 @@ class Memory:
             if name in switches:
                 kind = bool(value)
             elif type(value) in _SCALARS or (isinstance(value, (int, float, np.number)) and fits(value)):
+                if isinstance(value, np.number) and type(value) not in _SCALARS and not trust(owner):
+                    raise Inexact(f"{cls.__name__}.{name} is a {type(value).__name__}, not of 64 bits")
                 kind = _SCALARS.get(type(value)) or type(np.asarray(value).item()).__name__
                 kind = max(kind, widened[name], key=list(NUMBERS).index) if name in widened else kind
                 self.numbers.append((owner, name, len(values)))
                 values.append(value)
             elif not fits(value):
-                least = Trust.UNMARKED
+                least = Trust.USERS
                 continue
             elif isinstance(value, (np.ndarray, array.array)):
                 value = np.asarray(value)

@@ -1,9 +1,13 @@
-"""Makes the running copy of a frozen configuration: it can change, and the methods of its round are fused."""
+"""Makes the running copy of a frozen configuration: it can change, and the methods of its round are fused.
+
+Only our own methods are, since the loops check no shapes and treat NaN and 1/0 as Python does, not as NumPy.
+"""
 
 from __future__ import annotations
 
 import ast
 import functools
+import inspect
 from collections.abc import Iterator
 from types import FunctionType
 from typing import Any
@@ -11,8 +15,7 @@ from typing import Any
 import numpy as np
 
 from bwk_ref.engine import fusion, memory
-from bwk_ref.engine.driver import interpreting
-from bwk_ref.engine.state import PACKAGES, CompileError, mark
+from bwk_ref.engine.state import CompileError, is_built_in, mark
 
 _classes: dict[tuple[Any, ...], type] = {}
 
@@ -36,6 +39,7 @@ def ready(copy: Any, entries: tuple[str, ...], hidden: tuple[str, ...] = ()) -> 
 @functools.cache
 def _mutable(cls: type) -> type:
     plain = {name: getattr(object, name) for name in ("__setattr__", "__delattr__", "__eq__", "__hash__")}
+    plain |= dict.fromkeys(getattr(cls, "__slots__", ()))
     return type(cls.__name__, (cls,), {**plain, "__module__": cls.__module__, "__doc__": cls.__doc__})
 
 
@@ -44,23 +48,21 @@ def _fused_class(copy: Any, entries: tuple[str, ...], hidden: tuple[str, ...]) -
     cls, methods, used, pending = mutable.__bases__[0], dict[str, FunctionType](), set(), list(entries)
     while pending:
         used.add(name := pending.pop())
-        if isinstance(method := getattr(cls, name, None), FunctionType) and name not in (*methods, *hidden):
+        method = inspect.getattr_static(cls, name, None)
+        if isinstance(method, FunctionType) and name not in (*methods, *hidden):
             methods[name] = method
             pending += _attributes(method)
 
     def reduce(self: Any) -> tuple[Any, ...]:
         return _restored, (cls, vars(self), entries, hidden)
 
-    members: dict[str, Any] = {name: fusion.fused(method, copy) for name, method in methods.items()}
+    members: dict[str, Any] = {name: fusion.fused(m, copy) for name, m in methods.items() if is_built_in(m)}
     members |= {"__module__": cls.__module__, "__reduce__": reduce, "_round": tuple(methods)}
     fused = type(cls.__name__, (mutable,), members | dict.fromkeys(hidden, property()))
-    obstacle = next((text for method in methods.values() for text in _obstacles(method, copy, methods)), None)
-    if obstacle is None:
-        mark(fused, frozenset(used))
-    elif cls.__module__.partition(".")[0] in PACKAGES:
-        raise CompileError(f"{cls.__name__} cannot be compiled: {obstacle}")
-    else:
-        interpreting(f"{cls.__name__} cannot be compiled: {obstacle}")
+    for method in methods.values() if is_built_in(cls) else ():
+        for obstacle in _obstacles(method, copy, methods):
+            raise CompileError(f"{cls.__name__} cannot be compiled: {obstacle}")
+    mark(fused, frozenset(used))
     return fused
 
 

@@ -21,15 +21,17 @@ class CompileError(RuntimeError):
 
 
 class Trust(enum.IntEnum):
-    UNMARKED = 0  # compiled only on request, and with checks
-    MARKED = 1  # compiled when that pays, with checks
-    BUILT_IN = 2  # compiled when that pays, and cached on disk
+    USERS = 0  # run as written, and compiled only on request, with checks
+    BUILT_IN = 1  # fused, compiled when that pays, and cached on disk
+
+
+def is_built_in(definition: Any) -> bool:
+    return definition.__module__.partition(".")[0] in PACKAGES
 
 
 def mark(cls: type, fields: frozenset[str] | None = None) -> None:
     """`fields` are those that its rounds use; by default all."""
-    built_in = cls.__module__.partition(".")[0] in PACKAGES
-    cls._mark = (Trust.BUILT_IN if built_in else Trust.MARKED, fields)  # type: ignore[attr-defined]
+    cls._mark = (Trust.BUILT_IN if is_built_in(cls) else Trust.USERS, fields)  # type: ignore[attr-defined]
 
 
 @dataclass_transform(eq_default=False)
@@ -44,7 +46,7 @@ def state(cls: type[_T]) -> type[_T]:
 
 def trust(instance: object) -> Trust:
     """Of this exact class. A subclass of a marked class is not marked."""
-    level: Trust = vars(type(instance)).get("_mark", (Trust.UNMARKED,))[0]
+    level: Trust = vars(type(instance)).get("_mark", (Trust.USERS,))[0]
     return level
 
 
@@ -54,8 +56,8 @@ def held(instance: object) -> dict[str, Any]:
     return vars(instance) if used is None else {k: v for k, v in vars(instance).items() if k in used}
 
 
-def all_marked(instance: object) -> bool:
-    """Whether this object and every object that it holds is of a marked class."""
+def all_built_in(instance: object) -> bool:
+    """Whether this object and every object that it holds is of a marked class of ours."""
     return bool(trust(instance)) and all(
-        all_marked(part) for part in held(instance).values() if hasattr(part, "__dict__")
+        all_built_in(part) for part in held(instance).values() if hasattr(part, "__dict__")
     )

@@ -62,6 +62,8 @@ def sequence_of(instance: Instance, rng: RngLike | Seed = None) -> Adversarial:
     vars(sequence).update({k: copy.copy(v) for k, v in vars(instance).items() if not k.startswith("_")})
     r, c = sequence.rewards, sequence.costs = np.empty((T, n)), np.empty((T, n, d))
     seed = rng if isinstance(rng, Seed) else Seed.of(rng)
+    if type(instance).constraint is not Instance.constraint:
+        vars(sequence)["constraint"] = instance.constraint
     shown: list[Any] = []
     for rewards, costs, rows, contexts in instance.chunks(seed.stream("outcomes")):
         start, end = end, end + len(rows)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 import reprlib
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -135,7 +136,8 @@ def start(factory: PolicyFactory, problem: Problem, rng: np.random.Generator) ->
     if isinstance(policy, Player):
         return policy
     full, hears_forced = wants_full_feedback(policy), callable(getattr(policy, "forced", None))
-    guarded, takes, features = trust(policy) < Trust.BUILT_IN, _arguments(policy.act), problem.features
+    guarded, features = trust(policy) < Trust.BUILT_IN, problem.features
+    takes = _arguments(policy.act, features)
     if takes > 1 and "preview" not in features:
         raise InputError(
             f"{type(policy).__name__}.act() takes the round's rewards and costs, which an instance shows "
@@ -146,8 +148,10 @@ def start(factory: PolicyFactory, problem: Problem, rng: np.random.Generator) ->
     return Wrapper(full, policy, *sizes, np.ones(1), shown, takes % 2 == 1, takes > 1, hears_forced, guarded)
 
 
-def _arguments(act: Any) -> int:
-    """How many it needs."""
-    if not hasattr(act, "__code__"):
+def _arguments(act: Any, features: tuple[str, ...]) -> int:
+    """How many it needs; or, for one such as act(context=None), how many the instance can fill."""
+    if (code := getattr(act, "__code__", None)) is None:
         return 0
-    return int(max(act.__code__.co_argcount - len(act.__defaults__ or ()) - hasattr(act, "__self__"), 0))
+    names = code.co_varnames[hasattr(act, "__self__") : code.co_argcount]
+    shown = ("context",) * ("contexts" in features) + ("rewards", "costs") * ("preview" in features)
+    return max(len(names) - len(act.__defaults__ or ()), len(list(takewhile(shown.__contains__, names))))

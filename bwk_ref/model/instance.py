@@ -89,7 +89,7 @@ class Instance(Units, ABC):
 
     def means(self) -> tuple[Array, Matrix]:
         """r̄ and c̄, of shapes (n,) and (n, d), in the model's units."""
-        raise InputError("lp_bound takes a stochastic instance; the benchmark of a sequence is best_fixed")
+        raise InputError("lp_bound takes a stochastic instance, with means(); a sequence has best_fixed")
 
     def situations(self) -> tuple[Array, Matrix, Array]:
         """What a policy can tell apart before it acts: the G chances, and r̄ and c̄ in each."""
@@ -103,7 +103,7 @@ class Instance(Units, ABC):
 
     def outcomes(self) -> tuple[Matrix, Array]:
         """Every round's rewards and costs, in the model's units, if they are fixed in advance."""
-        raise InputError("this takes a sequence, such as instance.draw(rng); or use lp_bound(instance)")
+        raise InputError("this takes a sequence, such as trace.sequence(); or use lp_bound(instance)")
 
     def spans(self) -> Iterator[tuple[int, int]]:
         """The first round and the end of each chunk, so that memory does not grow with T."""

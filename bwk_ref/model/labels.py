@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import zip_longest
 from os.path import commonprefix
 from reprlib import repr as brief
 from typing import Any
@@ -40,6 +41,7 @@ class Order:
         given = {"arm": arm, "resource": resource}
         self.known = {axis: [names] for axis, names in given.items() if names is not None}
         self.renaming = set(self.known) if rename else set()
+        self.unlabelled: set[str] = set()
 
     def for_other_rows(self) -> Order:
         other = Order()
@@ -51,8 +53,10 @@ class Order:
 
     def align(self, array: Array, source: Any, name: str, *axes: str) -> Array:
         """`array`, which holds the numbers of `source`, in this order."""
-        for k, (axis, labels) in enumerate(zip(axes, of(source), strict=False)):
-            if labels is not None and (places := self._places(axis, labels, name)) is not None:
+        for k, (axis, labels) in enumerate(zip_longest(axes, of(source)[: len(axes)])):
+            if labels is None:
+                self.unlabelled |= {axis} if k < array.ndim else set()
+            elif (places := self._places(axis, labels, name)) is not None:
                 array = array.take(places, k)
         return array
 
@@ -62,7 +66,7 @@ class Order:
             self.renaming.discard(axis)
             return None
         for other in known:
-            for text in (_text, _stems):
+            for text in (_text,) if axis == "resource" and len(labels) == 1 else (_text, _stems):
                 own, wanted = text(labels), text(other)
                 place = {label: k for k, label in enumerate(own)}
                 if own == wanted or (len(place) == len(own) and sorted(own) == sorted(wanted)):
@@ -75,12 +79,18 @@ class Order:
                     f"{brief(_text(names))} one to one. To go by position, pass its .to_numpy()"
                 )
             self.renaming.discard(axis)
+        shuffled = not known and axis in self.unlabelled and not are_positions(labels)
+        if shuffled and sorted(_text(labels)) == sorted(_text(range(len(labels)))):
+            raise InputError(
+                f"the labels of {name}, {brief(_text(labels))}, could mean the {axis}s of the arguments that "
+                "have none. Pass its .sort_index() if they do, and its .to_numpy() to go by position"
+            )
         known.append(labels)
         return None
 
 
 def _text(labels: Any) -> list[str]:
-    return [str(label) for label in labels]
+    return [str(int(x) if isinstance(x, float) and x.is_integer() else x) for x in labels]
 
 
 def _stems(labels: Any) -> list[str]:

@@ -18,8 +18,8 @@ IGNORABLE = ("contexts", "preview", "plan")
 class Rule:
     """A frozen dataclass of parameters. Calling it gives a running copy, to which `begin` adds the state.
 
-    The methods of a round change that state in place, with whole-array statements that the engine fuses. A
-    class that has both `observe` and `observe_all` sets `self.full` in `begin`, and its copy has only one.
+    The methods of a round change that state in place, with whole-array statements. A class that has both
+    `observe` and `observe_all` sets `self.full` in `begin`, to say which of them its copy has.
     """
 
     _entries: ClassVar[tuple[str, ...]] = ROUND
@@ -28,7 +28,8 @@ class Rule:
         raise NotImplementedError
 
     def __call__(self, setting: Any, rng: np.random.Generator) -> Any:
-        copy = running.thawed(type(self), vars(self))
+        slots = {name: getattr(self, name) for name in getattr(self, "__slots__", ())}
+        copy = running.thawed(type(self), vars(self) | slots)
         copy.begin(setting, rng)
         if hasattr(self, "observe") and hasattr(self, "observe_all"):
             return running.ready(copy, self._entries, hidden=("observe" if copy.full else "observe_all",))

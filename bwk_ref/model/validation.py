@@ -65,6 +65,12 @@ def in_order(values: ArrayLike, name: str, order: labels.Order | None, *axes: st
     return array
 
 
+def lined_up(**columns: Any) -> list[Any]:
+    """Arguments with an entry for each row, in one order. Those that are None stay so."""
+    order = labels.Order()
+    return [None if each is None else in_order(each, name, order, "row") for name, each in columns.items()]
+
+
 def per_resource(
     values: ArrayLike, name: str, d: int, zero: bool, order: labels.Order | None = None, signed: Any = False
 ) -> Array:

@@ -136,13 +136,11 @@ class Session:
         c = validation.in_order(cost, "the cost", Order(resource=units.resource_names), "resource")
         if r.size != 1 or c.ndim > 1 or (c.size != len(units.budget) and (c.ndim or c.any())):
             raise InputError(f"give one reward and {len(units.budget)} costs, not {reward!r} and {cost!r}")
-        if not (
-            0 <= r.item() <= units.max_reward and ((c >= units.least_cost) & (c <= units.max_cost)).all()
-        ):
-            raise InputError(
-                f"the reward {reward} must be from 0 to max_reward={units.max_reward:g}, "
-                f"and the cost {cost} from {units.least_cost.tolist()} to max_cost={units.max_cost.tolist()}"
-            )
+        if not 0 <= r.item() <= units.max_reward:
+            raise InputError(f"the reward {r.item()} must be from 0 to max_reward={units.max_reward}")
+        if not ((c >= units.least_cost) & (c <= units.max_cost)).all():
+            limits = f"{units.least_cost.tolist()} to max_cost={units.max_cost.tolist()}"
+            raise InputError(f"the cost {c.tolist()} must be from {limits}")
         if arm == self._loop.null and (r.any() or c.any()):
             raise InputError(f"null earns and costs nothing, not {reward} and {cost}")
         self._rewards[arm], self._costs[arm] = r.item() / units.max_reward, c / units.cost_unit

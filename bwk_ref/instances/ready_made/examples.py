@@ -28,6 +28,7 @@ def dynamic_pricing(
     >>> dynamic_pricing([0.2, 0.8], [0.5, 1.0], budget=10, horizon=100).means()[0]
     array([0.2, 0.4, 0. ])
     """
+    values, weights = validation.lined_up(values=values, weights=weights)
     p, v = validation.numbers(prices, "prices").ravel(), validation.numbers(values, "values").ravel()
     validation.within(v, "value", math.inf, "infinity")
     sold = v[:, None] >= p

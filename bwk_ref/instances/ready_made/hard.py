@@ -21,7 +21,8 @@ def phases(
     **options: Unpack[Options],
 ) -> Adversarial:
     """Phase k repeats the outcomes rewards[k] and costs[k] for lengths[k] rounds."""
-    r, c = validation.table(rewards, costs, order_of(options))
+    r, c = validation.table(rewards, costs, order := order_of(options))
+    lengths = order.align(np.asarray(lengths), lengths, "lengths", "row").tolist()
     validation.between(min(lengths), "the length of every phase", closed=True)
     return Adversarial(np.repeat(r, lengths, axis=0), np.repeat(c, lengths, axis=0), budget, **options)
 

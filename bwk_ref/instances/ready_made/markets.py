@@ -39,6 +39,7 @@ def dynamic_procurement(
     >>> dynamic_procurement([0.2, 0.8], [0.1, 0.5], budget=10, horizon=100).means()[0]
     array([0.5, 1. , 0. ])
     """
+    values, weights = validation.lined_up(values=values, weights=weights)
     p = _amounts(prices, "prices")
     bought = _amounts(values, "values")[:, None] <= p
     options.setdefault("arm_names", [f"price {price:g}" for price in p])
@@ -66,6 +67,7 @@ def bidding(
     """
     if auction not in ("first-price", "second-price"):
         raise InputError(f"auction must be 'first-price' or 'second-price', not {auction!r}")
+    values, rival_bids, weights = validation.lined_up(values=values, rival_bids=rival_bids, weights=weights)
     shades = _amounts(multipliers, "multipliers", 1)
     value, rival = _amounts(values, "values")[:, None], _amounts(rival_bids, "rival bids")[:, None]
     if len(value) != len(rival):

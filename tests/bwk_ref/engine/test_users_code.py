@@ -1,6 +1,5 @@
 """A user's class gives the same result on both engines, or the same error, or is not compiled."""
 
-import logging
 import math
 import types
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ import pytest
 import bwk_ref as bwk
 from bwk_ref.engine import driver
 from bwk_ref.engine.state import state
+from bwk_ref.model import Array
 
 INSTANCE = bwk.Stochastic([[0.9, 0.1]], [[0.5, 0.25]], 2_000, 6_000)
 LATE = 3_000  # after the rounds in which the engines are compared
@@ -73,7 +73,12 @@ def draws(self, cost):
     self.x = 200 * self.rng.random() * math.exp(-self.p.sum() / self.t)
 
 
-@pytest.mark.parametrize("step", [total_from_zero, late_total, draws])
+def in_place(self, cost):
+    self.p *= 1.0001
+    self.x = 200 * self.p[0] - 20
+
+
+@pytest.mark.parametrize("step", [total_from_zero, late_total, draws, in_place])
 def test_it_is_compiled_and_gives_the_same_run(step, interpreted):
     mine = policy(step)
     fast = outcome(mine, "numba")
@@ -121,6 +126,31 @@ def catches(self, cost):
         self.x = 200.0 * (self.t == LATE)
 
 
+def single_precision(self, cost):
+    self.x = 200 * (self.t > LATE and np.full(1, 0.1, np.float32)[0] == 0.1)
+
+
+def adds_truths(self, cost):
+    both = self.p > 0
+    self.x = 200 * (self.t > LATE and both[0] + both[1] == 1)
+
+
+def decimals(self, cost):
+    self.x = 200 * (self.t > LATE and round(2.675 + 0 * self.t, 2) == 2.67)
+
+
+def overlaps(self, cost):
+    if self.t == LATE:
+        self.p[1:] += self.p[:-1]
+        self.x = 200 * (self.p[2] == 0.5)
+
+
+def unset(self, cost):
+    if self.t < LATE:
+        level = 0
+    self.x = level
+
+
 @pytest.mark.parametrize(
     ("step", "error"),
     [
@@ -133,6 +163,11 @@ def catches(self, cost):
         (divides_as_numpy, None),
         (wraps, None),
         (catches, None),
+        (single_precision, None),
+        (adds_truths, None),
+        (decimals, None),
+        (overlaps, None),
+        (unset, "in round 3000, the policy raised UnboundLocalError"),
     ],
 )
 def test_where_numba_departs_from_python_python_decides(step, error):
@@ -206,7 +241,7 @@ def test_a_part_that_is_held_twice_stays_one_part():
     assert outcome(Shares, "numba") == outcome(Shares, "python") != outcome(Base, "python")
 
 
-def test_what_cannot_compile_is_refused_on_request_and_interpreted_otherwise(caplog):
+def test_what_cannot_compile_is_refused_on_request_and_interpreted_otherwise():
     @state
     class Sorts:
         t: int = 0
@@ -220,9 +255,7 @@ def test_what_cannot_compile_is_refused_on_request_and_interpreted_otherwise(cap
     with pytest.raises(bwk.InputError, match="engine='python'"):
         bwk.run(lambda problem, rng: Sorts(), INSTANCE, 0, engine="numba")
     long = bwk.Stochastic([[1, 1]], [[1, 1]], 50, 10**6)
-    with caplog.at_level(logging.WARNING):
-        assert bwk.run(lambda problem, rng: Sorts(), long, 0).reward == 50
-    assert "cannot compile" in caplog.text
+    assert bwk.run(lambda problem, rng: Sorts(), long, 0).reward == 50
 
 
 @dataclass(frozen=True)
@@ -237,9 +270,8 @@ class Remembers(bwk.Algorithm):
         self.seen.append(reward)
 
 
-def test_an_algorithm_that_cannot_compile_says_why_before_round_one(caplog):
+def test_an_algorithm_that_cannot_compile_says_why_before_round_one():
     assert bwk.run(Remembers(), INSTANCE, 0).arms[:3].tolist() == [0, 1, 0]
-    assert "self.seen is a list" in caplog.text
     built_in = type("BuiltIn", (Remembers,), {"__module__": "bwk_ref.algorithms.new"})
     with pytest.raises(RuntimeError, match=r"BuiltIn cannot be compiled: .*line \d+: self.seen is a list"):
         bwk.run(built_in(), bwk.Adversarial([[1]], [[1]], 1), 0)
@@ -254,3 +286,29 @@ def test_a_built_in_class_that_numba_refuses_is_not_the_policys_fault():
         bwk.run(built_in([1, 0]), bwk.Stochastic([[1]], [[1]], 10**6, 10**6), 0)
     assert not isinstance(raised.value, bwk.PolicyError)
     assert "round" not in str(raised.value).partition("\n")[0]
+
+
+@dataclass(frozen=True, slots=True)
+class Written(bwk.Algorithm):
+    """Broadcasts, divides by a count of 0, and calls a parameter and a static method."""
+
+    pick: object
+
+    def begin(self, problem, rng):
+        self.N, self.w = np.zeros(3), np.zeros(3)
+
+    @staticmethod
+    def bonus(N: Array) -> Array:
+        return 1 / np.sqrt(N)
+
+    def act(self) -> int:
+        return int(self.pick(self.w + self.bonus(self.N)))
+
+    def observe(self, arm: int, reward: float, cost: Array) -> None:
+        self.N[arm] += 1
+        self.w[:] = cost * self.N / 100
+
+
+def test_a_users_algorithm_runs_as_it_was_written():
+    first, second = (outcome(Written(pick), "auto")[1][:4] for pick in (np.argmax, np.argmin))
+    assert (first, second) == ([0, 1, 2, 0], [0, 0, 0, 0])

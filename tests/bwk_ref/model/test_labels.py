@@ -76,3 +76,22 @@ def test_a_samplers_frames_are_lined_up():
 def test_labels_that_cannot_be_matched_are_refused(build):
     with pytest.raises(bwk.InputError, match="labels"):
         build()
+
+
+def test_ready_made_instances_line_their_rows_up():
+    values, weights = pd.Series({"low": 0.4, "high": 1.0}), pd.Series({"high": 3, "low": 1})
+    assert bwk.instances.dynamic_pricing([0.8], values, 9, 9, weights).means()[0][0] == pytest.approx(0.6)
+    assert bwk.instances.dynamic_procurement([0.5], values, 9, 9, weights).means()[0][0] == 0.25
+    assert bwk.instances.phases(weights, values.to_frame(), values.to_frame(), 9).rewards[1, 0] == 1
+
+
+def test_whole_floats_are_the_same_labels_as_integers():
+    coins = bwk.Bernoulli(pd.Series({0: 1, 1: 0.1}), pd.Series({1.0: 0.2, 0.0: 1}), 20, 100)
+    assert coins.means()[1][:2, 0].tolist() == [1, 0.2]
+
+
+def test_labels_that_could_mean_either_are_refused():
+    with pytest.raises(bwk.InputError, match="sort_index"):
+        bwk.Stochastic([[0], [1]], [[1], [1]], 9, 9, weights=pd.Series([1, 1, 0]).value_counts())
+    with pytest.raises(bwk.InputError, match="do not match the resources"):
+        bwk.Bernoulli([1], [[1]], pd.Series({"tokens": 20}), 100, resource_names=["usd"])

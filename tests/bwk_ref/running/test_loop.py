@@ -114,3 +114,13 @@ def test_a_faulty_instance_is_bad_input_and_no_fault_of_the_policy(chunk):
     faulty = type("Faulty", (Seasons,), {"chunks": lambda self, rng: [chunk]})
     with pytest.raises(bwk.InputError, match=r"chunk|rounds"):
         bwk.run(bwk.LagrangeBwK(), faulty(5, 9), 0)
+
+
+def test_a_runs_sequence_keeps_its_contexts_and_its_constraint():
+    class Optional(Follows):
+        def act(self, context=None):
+            return int(context[1])
+
+    for policy, instance in ((Optional, Seasons(30, 100)), (Spends, Income([[1]], [[1]], 0, 101))):
+        trace = bwk.run(policy, instance, 0)
+        assert bwk.run(policy, trace.sequence(), 0).reward == trace.reward > 0
