@@ -16,7 +16,7 @@ from bwk_ref.algorithms.ucb import UCBBwK
 from bwk_ref.algorithms.vector_bwk import StochasticVectorBwK, VectorBwK
 from bwk_ref.algorithms.vector_costs import VectorCosts
 from bwk_ref.algorithms.window import SlidingWindow
-from bwk_ref.benchmarks import benchmark, best_fixed, fixed_value, lp_bound
+from bwk_ref.benchmarks import benchmark, best_dynamic, best_fixed, fixed_value, lp_bound
 from bwk_ref.catalog import ALGORITHMS
 from bwk_ref.instances import Adversarial, Bernoulli, Instance, Sampled, Stochastic
 from bwk_ref.learners import (
@@ -98,6 +98,7 @@ __all__ = [
     "VectorBwK",
     "VectorCosts",
     "benchmark",
+    "best_dynamic",
     "best_fixed",
     "fixed_value",
     "instances",

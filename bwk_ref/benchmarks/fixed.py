@@ -14,6 +14,7 @@ from bwk_ref.benchmarks.lp import nothing
 from bwk_ref.benchmarks.solver import Capacity, Solution, solve
 from bwk_ref.model import Array, validation
 from bwk_ref.model.constraints import FREE, Account, open_account, reserve
+from bwk_ref.model.errors import InputError
 from bwk_ref.model.instance import Instance, Optimum
 from bwk_ref.model.labels import Order
 
@@ -22,8 +23,17 @@ BLOCK = 512
 
 def fixed_value(instance: Instance, mixture: ArrayLike) -> float:
     """V(ξ): the reward of paying c_t·ξ and earning r_t·ξ each round, until the stopping rule trips."""
+    _check(instance)
     xi = validation.distribution(mixture, "the mixture", instance.problem.n_arms, Order(instance.arm_names))
     return _replay(instance, xi)[0]
+
+
+def _check(instance: Instance) -> None:
+    if instance.problem.limits:
+        raise InputError(
+            "a fixed mixture is played until a budget ends, which refills and soft constraints do not: "
+            "use best_dynamic(sequence)"
+        )
 
 
 def _replay(instance: Instance, xi: Array) -> tuple[float, int]:
@@ -87,6 +97,7 @@ def best_fixed(instance: Instance) -> Optimum:
     3.0
     """
     problem, (r, c) = instance.problem, instance.outcomes()
+    _check(instance)
     if open_account(problem).status != FREE:
         return nothing(instance)
     search = _Search(Capacity(problem.budget, reserve(problem), problem.norm))

@@ -1,4 +1,4 @@
-"""The one program behind both benchmarks. The only module of bwk_ref that imports cvxpy."""
+"""The one program behind the benchmarks. The only module of bwk_ref that imports cvxpy."""
 
 from __future__ import annotations
 
@@ -18,6 +18,8 @@ BATCH = 256
 """The arms that join the program at a time. An optimum needs at most d + 1 of them."""
 MAX_STEPS = 200
 TOLERANCE = 1e-10
+SLACK = 10 * TOLERANCE
+"""Where costs have both signs, a spend fits if it is beyond its limit by at most this share of their size."""
 HIGHS: dict[str, object] = {
     "solver": "HIGHS",
     "primal_feasibility_tolerance": TOLERANCE,
@@ -35,14 +37,33 @@ class Solution(NamedTuple):
     prices: Array
     value: float
 
+    def certified(self, bound: float, accepted: float) -> Solution:
+        if not bound - self.value <= accepted:
+            raise SolverError(
+                f"the solver's mixture earns {self.value!r}, but its prices bound only {bound!r}"
+            )
+        return self
+
+
+@dataclass
+class Infeasible(Exception):
+    """At these prices, even the cheapest arm costs more than the capacity is worth."""
+
+    prices: Array
+
 
 @dataclass(frozen=True)
 class Capacity:
-    """The spends c with ‖max(c + reserve, 0)‖_p ≤ budget."""
+    """The spends c with ‖max(c + reserve, 0)‖_p ≤ budget. Without a budget, those with c ≤ −reserve."""
 
     budget: float
     reserve: Array
     norm: float
+
+    @property
+    def room(self) -> Array:
+        """The most of each resource that fits. It is negative where a soft constraint asks for cover."""
+        return np.maximum(self.budget - self.reserve, 0) if self.budget else -self.reserve
 
     @property
     def gap(self) -> float:
@@ -57,7 +78,7 @@ class Capacity:
     def fraction(self, spend: Array) -> float:
         """The largest multiple of `spend`, up to 1, that fits."""
         if self.norm == math.inf:
-            room = np.maximum(self.budget - self.reserve, 0)
+            room = np.maximum(self.room, 0)
             return float(np.min(room[spend > room] / spend[spend > room], initial=1.0))
         fraction = 0.0
         for step in 2.0 ** -np.arange(53):  # bisection
@@ -78,34 +99,42 @@ def solve(rewards: Array, costs: Array, capacity: Capacity) -> Solution:
     Each step solves a program over some of the arms. Its answer, made feasible, bounds the optimum from
     below, and its prices bound it from above. Until the two meet, the arms that are best at those prices
     join. An ℓ_p budget is a cone in the first step, which usually suffices, and then its tangents at the
-    answers so far, since the simplex method is accurate where the conic solver stalls.
+    answers so far, since the simplex method is accurate where the conic solver stalls. While the arms so
+    far cannot meet a soft constraint, rewards do not count, and the prices are those of the least shortfall.
     """
     r, c, d, p = rewards[:-1], costs[:-1], costs.shape[1], capacity.norm
-    room = np.maximum(capacity.budget - capacity.reserve, 0)
+    room, refund = capacity.room, -costs.min(axis=0)
+    reach, signed = abs(room) + refund, (room < 0) | (refund > 0)
     # The solver's tolerances are absolute, so each arm is scaled by the most of it that fits.
-    cap = np.divide(room, c, out=np.ones_like(c), where=c > room).min(axis=1)
-    top, unit = float((r * cap).max()), np.where(room > 0, room, 1.0)
+    cap = np.divide(reach, c, out=np.ones_like(c), where=c > reach).min(axis=1)
+    top, unit = float((r * cap).max()), np.where(reach > 0, reach, 1.0)
     arms, tangents = np.sort(np.argsort(-r * cap)[:BATCH]), np.full((1, d), 1 / d)
-    best, bound = Solution(np.append(np.zeros(len(r)), 1.0), np.zeros(d), 0.0), math.inf
+    best = Solution(np.append(np.zeros(len(r)), 1.0), np.zeros(d), 0.0 if room.min() >= 0 else -math.inf)
+    bound, limit = math.inf, np.where(reach > 0, room / unit, 1.0)
     for step in range(MAX_STEPS):
         conic = step == 0 and p < math.inf
-        x, prices = np.zeros(len(r)), np.zeros(d)
-        if top > 0:
-            use = c[arms] * cap[arms, None] / unit
-            z, duals = _program(
-                r[arms] * cap[arms] / top, use, cap[arms], capacity, None if conic else tangents
-            )
-            x[arms], prices = z * cap[arms], duals * top / unit
-        for j in np.flatnonzero(room == 0):  # a resource with no room prices every arm that uses it out
-            prices[j] = np.max(r[c[:, j] > 0] / c[c[:, j] > 0, j], initial=0.0)
+        x, prices, paid = np.zeros(len(r)), np.zeros(d), r
+        if top > 0 or room.min() < 0:
+            terms = c[arms] * cap[arms, None] / unit, limit, cap[arms], capacity
+            z, duals = _program(r[arms] * cap[arms] / (top or 1), *terms, None if conic else tangents)
+            if room.min() < 0 and not z.any():
+                paid, duals = 0 * r, _program(None, *terms, None)[1]
+            x[arms], prices = z * cap[arms], duals * (top or 1) / unit
+        for j in np.flatnonzero(reach == 0):  # a resource with no room prices every arm that uses it out
+            gains = paid - np.minimum(c, 0) @ prices
+            prices[j] = np.max(gains[c[:, j] > 0] / c[c[:, j] > 0, j], initial=0.0)
         x /= max(x.sum(), 1.0)
-        spend, profit = x @ c, r - c @ prices
-        x *= capacity.fraction(spend)
-        if r @ x > best.value:
+        spend, profit = x @ c, paid - c @ prices
+        x *= capacity.fraction(
+            np.where(signed, 0.0, spend)
+        )  # less of x mends only a budget that nothing refunds
+        if r @ x > best.value and (x @ c - room <= SLACK * unit)[signed].all():
             best = Solution(np.append(x, max(1 - x.sum(), 0.0)), best.prices, float(r @ x))
-        if (trial := float(profit.max(initial=0)) + capacity.worth(prices)) < bound:
+        trial = float(profit.max(initial=0)) + capacity.worth(prices)
+        if paid is not r and trial < -TOLERANCE / 10 * (prices @ reach):
+            raise Infeasible(prices)
+        if paid is r and trial < bound:
             best, bound = best._replace(prices=prices), trial
-        accepted = capacity.gap * max(best.value, float(r.max()))
         if bound - best.value <= capacity.gap * best.value / (1 if conic else 100):
             break
         joining = np.argsort(-profit)[:BATCH]
@@ -116,25 +145,23 @@ def solve(rewards: Array, costs: Array, capacity: Capacity) -> Solution:
         elif not (conic or len(joining)):
             break
         arms = np.union1d(arms, joining)
-    if not bound - best.value <= accepted:
-        raise SolverError(f"the solver's mixture earns {best.value!r}, but its prices bound only {bound!r}")
-    return best
+    return best.certified(bound, capacity.gap * max(best.value, float(r.max())))
 
 
 def _program(
-    gain: Array, use: Array, cap: Array, capacity: Capacity, tangents: Array | None
+    gain: Array | None, use: Array, limit: Array, cap: Array, capacity: Capacity, tangents: Array | None
 ) -> tuple[Array, Array]:
     """The best z ≥ 0 with cap · z ≤ 1, and the prices; zeros if the solver fails.
 
-    z @ use is the share taken of each resource's room.
+    z @ use is the share taken of each resource, up to `limit`. With no `gain`, z exceeds that by the least.
     """
     import cvxpy as cp
 
-    p, d, held = capacity.norm, use.shape[1], capacity.reserve / capacity.budget
-    z, load, power = cp.Variable(len(gain), nonneg=True), cp.Variable(d, nonneg=True), cp.Variable(d)
-    options, scale = HIGHS, np.ones(d)
+    p, d, held = capacity.norm, use.shape[1], capacity.reserve / (capacity.budget or 1)
+    z, load, power = cp.Variable(len(cap), nonneg=True), cp.Variable(d, nonneg=True), cp.Variable(d)
+    options, scale, short = HIGHS, np.ones(d), cp.Variable(nonneg=True)
     if p == math.inf:
-        limits = [use.T @ z <= 1]
+        limits = [use.T @ z <= (limit + short if gain is None else limit)]
     elif tangents is None:  # cvxpy's pnorm would round p to a fraction
         options, scale = {"solver": cp.CLARABEL}, 1 - held
         cone = load <= power if p == 1 else cp.PowCone3D(power, np.ones(d), load, 1 / p)
@@ -144,9 +171,9 @@ def _program(
         slope, height = tangents.ravel() ** (1 - 1 / p), tangents.ravel() * (1 - 1 / p)
         above = cp.multiply(slope * (1 - held[j]), load[j]) - power[j] <= height - slope * held[j]
         limits = [use.T @ z <= load, load <= 1, above, power >= 0, cp.sum(power) <= 1 / p]
-    program = cp.Problem(cp.Maximize(gain @ z), [*limits, cap @ z <= 1])
+    program = cp.Problem(cp.Maximize(-short if gain is None else gain @ z), [*limits, cap @ z <= 1])
     with _lock, contextlib.suppress(cp.SolverError), warnings.catch_warnings(action="ignore"):
         program.solve(**options)  # the answer is checked, whatever the solver thinks of it
     if z.value is None or limits[0].dual_value is None:
-        return np.zeros(len(gain)), np.zeros(d)
+        return np.zeros(len(cap)), np.zeros(d)
     return np.maximum(z.value, 0), np.maximum(limits[0].dual_value, 0) * scale

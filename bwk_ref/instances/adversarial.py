@@ -9,7 +9,7 @@ from typing import Any, Unpack, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bwk_ref.benchmarks import best_fixed
+from bwk_ref.benchmarks import best_dynamic, best_fixed
 from bwk_ref.model import Array, Indices, Matrix, validation
 from bwk_ref.model.instance import Chunk, Instance, Optimum
 from bwk_ref.model.seeds import RngLike, Seed
@@ -45,10 +45,12 @@ class Adversarial(Instance):
         return self.rewards, self.costs
 
     def benchmark(self) -> Optimum:
-        return best_fixed(self)
+        if {"contexts", "preview", "refills", "soft", "plan"}.isdisjoint(self.features):
+            return best_fixed(self)
+        return best_dynamic(self, self.options.get("plan"))
 
     def earnings(self, best: Optimum, rounds: Indices) -> Array:
-        sums = np.append(0.0, np.cumsum(self.rewards[: best.rounds] @ best.mixture))
+        sums = np.append(0.0, np.cumsum(np.vecdot(self.rewards, best.rule)))
         return np.asarray(sums[rounds] * self.max_reward)
 
 

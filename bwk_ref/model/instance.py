@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -89,7 +89,9 @@ class Instance(Units, ABC):
 
     def means(self) -> tuple[Array, Matrix]:
         """r̄ and c̄, of shapes (n,) and (n, d), in the model's units."""
-        raise InputError("lp_bound takes a stochastic instance, with means(); a sequence has best_fixed")
+        raise InputError(
+            "lp_bound takes a stochastic instance, with means(); a sequence has best_fixed and best_dynamic"
+        )
 
     def situations(self) -> tuple[Array, Matrix, Array]:
         """What a policy can tell apart before it acts: the G chances, and r̄ and c̄ in each."""
@@ -143,9 +145,10 @@ class Optimum(display.Summarised):
 
     Attributes:
         value: the total reward.
-        mixture: the distribution over the arms that earns it, the null arm last.
+        mixture: the distribution over the arms that earns it, the null arm last. For a rule, its average.
         prices: the reward that one more unit of each resource would bring.
         rounds: how long the mixture is played.
+        rule: a mixture for each of the instance's `situations()`, or for each round, or one for all.
     """
 
     instance: Instance
@@ -153,9 +156,14 @@ class Optimum(display.Summarised):
     mixture: Array
     prices: Array
     rounds: int
+    rule: Matrix = field(default_factory=lambda: np.empty((0, 0)))
+
+    def __post_init__(self) -> None:
+        if not self.rule.size:
+            object.__setattr__(self, "rule", np.atleast_2d(self.mixture))
 
     def earned(self, rounds: Indices) -> Array:
-        """What the mixture has earned, in expectation, after each of these rounds."""
+        """What the benchmark has earned, in expectation, after each of these rounds."""
         return self.instance.earnings(self, np.minimum(rounds, self.rounds))
 
     def plot(self) -> matplotlib.figure.Figure:
