@@ -18,7 +18,7 @@ from bwk_ref.learners import LearnerFactory
 from bwk_ref.model import Array, Indices
 from bwk_ref.model.seeds import RngLike
 from proofs_check.arithmetic.theorems import regret_bound
-from proofs_check.framework.claim import Inequality, round_off
+from proofs_check.framework.claim import Inequality, loses_at_most, round_off
 from proofs_check.recording import recount
 from proofs_check.recording.taps import LearnerTap
 from proofs_check.stats import azuma
@@ -69,12 +69,17 @@ def payoffs(rewards: Array, costs: Array, y: Array, rho: float) -> Array:
     return rewards - priced / rho
 
 
+def best_total(gains: Array) -> float:
+    """Of the best single action. On a sequence's rewards it is U."""
+    return float(np.einsum("ti->i", gains).max())
+
+
 def primal_regret(payoffs: Array, arms: Indices) -> float:
-    return float(np.einsum("ti->i", payoffs).max() - payoffs[np.arange(len(arms)), arms].sum())
+    return best_total(payoffs) - float(payoffs[np.arange(len(arms)), arms].sum())
 
 
 def dual_regret(usage: Array, y: Array) -> float:
-    return float(np.einsum("tj->j", usage).max() - np.einsum("tj,tj->", usage, y))
+    return best_total(usage) - float(np.einsum("tj,tj->", usage, y))
 
 
 def certify(
@@ -95,10 +100,8 @@ def certify(
     if len(y) != tau:
         raise RuntimeError(f"the dual learner was updated in {len(y)} of {tau} rounds")
     usage = np.column_stack([costs[np.arange(tau), arms], np.full(tau, rho)])
-    best = float(np.einsum("ti->i", sequence.rewards).max())
-    return Certificate(
-        trace, rewards, costs, arms, primal_tap, dual_tap, y, payoffs(rewards, costs, y, rho), usage, best
-    )
+    R, U = payoffs(rewards, costs, y, rho), best_total(sequence.rewards)
+    return Certificate(trace, rewards, costs, arms, primal_tap, dual_tap, y, R, usage, U)
 
 
 def bookkeeping(run: Certificate) -> Iterator[Inequality]:
@@ -141,21 +144,16 @@ def stochastic(run: Certificate, best: bwk.Optimum, delta: float = 0.01) -> Iter
     yield Inequality(floor, mean.min(), "step 4", tolerance=tolerance / T, gauge=False)
     allowance = stochastic_slack(run.primal_regret, run.dual_regret, lam) - martingale
     label = "OPT_LP − ALG ≤ Reg_P + λ Reg_D + T/B − M"
-    yield Inequality(opt - run.reward, allowance, label, tolerance=tolerance, vacuous=allowance >= opt)
+    yield loses_at_most(opt, run.reward, allowance, label, tolerance=tolerance)
     deviation = azuma(T, 1 + lam, delta)
     yield Inequality(-martingale, deviation, "M is small", delta=delta, vacuous=deviation >= T * (1 + lam))
 
 
 def adversarial(run: Certificate) -> Iterator[Inequality]:
     """ALG ≥ ρU − Reg_P − λ Reg_D − s·T/B."""
-    target, allowance = (
-        run.best_arm / run.lam,
-        adversarial_slack(run.primal_regret, run.dual_regret, run.lam, run.s),
-    )
+    allowance = adversarial_slack(run.primal_regret, run.dual_regret, run.lam, run.s)
     label = "ρU − ALG ≤ Reg_P + λ Reg_D + s·T/B"
-    yield Inequality(
-        target - run.reward, allowance, label, tolerance=run.tolerance, vacuous=allowance >= target
-    )
+    yield loses_at_most(run.best_arm / run.lam, run.reward, allowance, label, tolerance=run.tolerance)
 
 
 def sampled_bound(learner: Any, n: int, T: int, delta: float, m: Any = math) -> Any:
@@ -164,6 +162,11 @@ def sampled_bound(learner: Any, n: int, T: int, delta: float, m: Any = math) -> 
         raise bwk.InputError(f"a {learner.guarantee} bound does not bound the regret of a single run")
     sampling = azuma(T, 1, delta, m) if learner.guarantee == "pathwise" else 0
     return regret_bound(learner, n, T, delta, m) + sampling
+
+
+def sizes(problem: bwk.Problem) -> tuple[int, int, int, float]:
+    """n, d, T and λ, as the closed forms take them."""
+    return problem.n_arms, problem.n_resources, problem.horizon, 1 / problem.rho
 
 
 def closed_form(primal: Any, dual: Any, n: Any, d: Any, T: Any, lam: Any, delta: Any, m: Any = math) -> Any:

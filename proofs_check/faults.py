@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import operator
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -24,12 +25,16 @@ def altered(factory: Callable[..., Any], **changes: Callable[[Any], Any]) -> Cal
     return build
 
 
+def scaled(factory: Callable[..., Any], **factors: float) -> Callable[..., Any]:
+    """`altered`, where each change is a multiplication."""
+    return altered(factory, **{path: functools.partial(operator.mul, k) for path, k in factors.items()})
+
+
 def misinformed(factory: Callable[..., Any], **changes: Callable[[Any], Any]) -> Callable[..., Any]:
     """Builds what `factory` builds for a Problem or a Game to whose fields these functions were applied."""
 
     def build(setting: Any, rng: np.random.Generator) -> Any:
-        return factory(
-            replace(setting, **{k: change(getattr(setting, k)) for k, change in changes.items()}), rng
-        )
+        wrong = {name: change(getattr(setting, name)) for name, change in changes.items()}
+        return factory(replace(setting, **wrong), rng)
 
     return build

@@ -68,7 +68,6 @@ def mean_margin(samples: Array, width: float, delta: float) -> float:
     hoeffding = azuma(size, width, delta / 2) / size
     if size < 2:
         return float(hoeffding)
-    bernstein = math.sqrt(2 * float(np.var(samples, ddof=1)) * log / size) + 7 * width * log / (
-        3 * (size - 1)
-    )
+    variance = float(np.var(samples, ddof=1))
+    bernstein = math.sqrt(2 * variance * log / size) + 7 * width * log / (3 * (size - 1))
     return float(min(hoeffding, bernstein))

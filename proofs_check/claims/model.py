@@ -23,10 +23,8 @@ def lemma(
 ) -> Iterator[Inequality]:
     rewards, costs, T = exact.rationals(case["rewards"]), exact.rationals(case["costs"]), case["horizon"]
     instance = generators.stochastic(stop=rule_of_lp(stop), **case)
-    found, limits = (
-        bwk.lp_bound(instance),
-        exact.rationals(instance.budget) + (rule_of_lp(stop) == "overdraw"),
-    )
+    found = bwk.lp_bound(instance)
+    limits = exact.rationals(instance.budget) + (rule_of_lp(stop) == "overdraw")
     weight = Fraction(T, len(rewards))
     opt = exact.certified(found, weight * rewards.sum(axis=0), weight * costs.sum(axis=0), limits)
     yield Inequality.equal(found.value, float(opt), "lp_bound is the LP's value", tolerance=SOLVER_GAP * T)
@@ -74,9 +72,8 @@ def stopping(
     yield Inequality.equal(trace.reward, r[rows, trace.arms].sum(), "the reward is that of the arms played")
     yield Inequality.equal(trace.spent, paid[-1], "so is the spend", tolerance=round_off(1, instance.horizon))
     for j, most in enumerate(instance.budget + (stop == "overdraw")):
-        yield Inequality(
-            paid[-1, j], most, "spend ≤ B + 1 − s", vacuous=c[rows, :, j].max(axis=1).sum() <= most
-        )
+        slack = c[rows, :, j].max(axis=1).sum() <= most
+        yield Inequality(paid[-1, j], most, "spend ≤ B + 1 − s", vacuous=slack)
 
 
 ONE_ARM = {"rewards": [[1.0]], "costs": [[[1.0]]]}

@@ -176,11 +176,6 @@ def proven_regret(feedback: str, problem: bwk.Problem) -> float:
     return float(certificate.sampled_bound(PRIMALS[feedback], problem.n_arms, problem.horizon, DELTA))
 
 
-def loses_at_most(target: float, reward: float, allowance: float, label: str, **how: Any) -> Inequality:
-    """target − reward ≤ allowance, which is vacuous if a reward of 0 would do."""
-    return Inequality(target - reward, allowance, label, vacuous=allowance >= target, **how)
-
-
 def varied(algorithm: Any, fault: Callable[..., Any], **changes: Any) -> Callable[..., Any]:
     """`algorithm`, with one of `proofs_check.faults` applied to whatever it configures."""
     return lambda *args, **setting: fault(algorithm(*args, **setting), **changes)

@@ -6,7 +6,7 @@ import argparse
 from typing import Any
 
 import bwk_ref as bwk
-from proofs_check.cli import claims, user_code
+from proofs_check.cli import claims, options, user_code
 from proofs_check.oracle.checks import NAMES, checks
 from proofs_check.oracle.subject import TIMEOUT
 
@@ -16,13 +16,7 @@ LEARNERS = ("Hedge", "AdaHedge", "GradientDescent", "Exp3", "Exp3IX", "Exp3P", "
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("policy", metavar="FILE.py:NAME", help="a class or a function (problem, rng) -> policy; or a learner")
-    add(
-        "--claim",
-        nargs="+",
-        action="extend",
-        default=[],
-        help=f"beyond the contract, any of: {', '.join(NAMES)}",
-    )
+    add("--claim", help=f"beyond the contract, any of: {', '.join(NAMES)}", **options.MANY)
     add("--bound", metavar="FILE.py:NAME", help="your allowance: a function of the problem, or a number")
     add("--instances", metavar="FILE.py:NAME", help="your instances, in place of the built-in ones")
     add("--delta", type=float, help="the share of runs that may break the bound")
@@ -58,10 +52,10 @@ def main(args: argparse.Namespace) -> int:
     policy = user_code.load_object(args.policy)
     command = ["bwk-ref", "check", args.policy, *(["--claim", *args.claim] if args.claim else [])]
     readers: dict[str, Any] = {"bound": _bound, "instances": user_code.load_object, "same_as": _reference}
-    options = {}
+    given = {}
     for key in ("bound", "instances", "delta", "same_as", "engine", "timeout"):
         if (value := getattr(args, key)) is not None:
-            options[key] = readers[key](value) if key in readers else value
+            given[key] = readers[key](value) if key in readers else value
             command += [f"--{key.replace('_', '-')}", str(value)]
-    found = checks(policy, *args.claim, **options)
+    found = checks(policy, *args.claim, **given)
     return claims.judge(f"Check of {args.policy}", found, command, args)

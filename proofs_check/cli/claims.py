@@ -16,38 +16,27 @@ from proofs_check.report import terminal
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--profile", choices=["quick", "thorough"], default="quick")
+    add = parser.add_argument
+    add("--profile", choices=["quick", "thorough"], default="quick")
     for name, text in (("select", "run only"), ("skip", "leave out"), ("xfail", "expect to fail")):
-        parser.add_argument(
-            f"--{name}",
-            nargs="+",
-            action="extend",
-            default=[],
-            metavar="ID",
-            help=f"{text}: ids or their prefixes",
-        )
-    parser.add_argument("--list", action="store_true", help="print the ids and statements, and run nothing")
-    parser.add_argument("--replay", metavar="FILE", help="evaluate a saved counterexample again")
-    parser.add_argument(
+        add(f"--{name}", metavar="ID", help=f"{text}: ids or their prefixes", **options.MANY)
+    add("--list", action="store_true", help="print the ids and statements, and run nothing")
+    add("--replay", metavar="FILE", help="evaluate a saved counterexample again")
+    add(
         "--save", default="counterexamples", metavar="FOLDER", help="for counterexamples; default %(default)s"
     )
     options.add_seed_and_workers(parser)
     options.add_outputs(parser)
-    parser.add_argument("--junit", metavar="FILE", help="write the results as JUnit XML")
+    add("--junit", metavar="FILE", help="write the results as JUnit XML")
 
 
-def judge(
-    title: str,
-    claims: Sequence[Claim],
-    command: Sequence[str],
-    args: argparse.Namespace,
-    controls: bool = False,
-) -> int:
+def judge(title: str, claims: Sequence[Claim], command: list[str], args: argparse.Namespace) -> int:
     """Check the claims and report. `command` is what rebuilds them, for the line that replays."""
     if args.list:
         chosen = suite.matching(claims, args.select or "*")
         print(terminal.printable("\n".join(f"{c.id}: {c.statement}" for c in claims if c.id in chosen)))
         return 0
+    controls = getattr(args, "controls", False)
     provenance, done = options.announce(args), itertools.count(1)
 
     def progress(result: Result, total: int) -> None:
@@ -57,16 +46,8 @@ def judge(
     if args.replay:
         verdict = counterexamples.replay(args.replay, claims)
     else:
-        chosen_by = {"select": args.select, "skip": args.skip, "xfail": args.xfail}
-        verdict = suite.verify(
-            claims,
-            seed=args.seed,
-            profile=args.profile,
-            controls=controls,
-            progress=progress,
-            contain=True,
-            **chosen_by,
-        )
+        asked = {key: getattr(args, key) for key in ("seed", "profile", "select", "skip", "xfail")}
+        verdict = suite.verify(claims, controls=controls, progress=progress, contain=True, **asked)
         verdict = counterexamples.save(verdict, args.save, command)
     if args.junit:
         files.write(args.junit, junit.render(verdict, title))

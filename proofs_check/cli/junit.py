@@ -8,13 +8,8 @@ from xml.etree import ElementTree
 from proofs_check.framework.verdict import Verdict
 from proofs_check.report.terminal import printable
 
-TAGS = {
-    "violated": "failure",
-    "vacuous": "error",
-    "inconclusive": "error",
-    "error": "error",
-    "skipped": "skipped",
-}
+TAGS = {"violated": "failure", "skipped": "skipped"}
+TAGS |= dict.fromkeys(("vacuous", "inconclusive", "error"), "error")
 
 
 def render(verdict: Verdict, name: str) -> bytes:

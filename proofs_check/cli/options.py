@@ -8,11 +8,15 @@ import os
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from bwk_ref.model.errors import InputError
 from proofs_check import files
 from proofs_check.report import terminal
 from proofs_check.report.model import Provenance, Report
+
+MANY: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
+"""Of an option that takes several values, and may be repeated."""
 
 
 def whole(text: str, least: int = 1) -> int:
@@ -25,19 +29,17 @@ def whole(text: str, least: int = 1) -> int:
 
 
 def add_seed_and_workers(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--seed", type=lambda text: whole(text, 0), default=0, metavar="N", help="default 0")
-    parser.add_argument(
-        "--workers", type=whole, metavar="N", help="default all cores; the result is the same"
-    )
-    parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+    add = parser.add_argument
+    add("--seed", type=lambda text: whole(text, 0), default=0, metavar="N", help="default 0")
+    add("--workers", type=whole, metavar="N", help="default all cores; the result is the same")
+    add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
 
 
 def add_outputs(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--json", metavar="FILE", help="write the results as JSON")
-    parser.add_argument("--html", metavar="FILE", help="write one self-contained page")
-    parser.add_argument(
-        "--out", metavar="FOLDER", help="write that page, figures as PDF, tables as LaTeX and CSV"
-    )
+    add = parser.add_argument
+    add("--json", metavar="FILE", help="write the results as JSON")
+    add("--html", metavar="FILE", help="write one self-contained page")
+    add("--out", metavar="FOLDER", help="write that page, figures as PDF, tables as LaTeX and CSV")
 
 
 def check_outputs(args: argparse.Namespace) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import functools
 
 from bwk_ref.model import validation
 from proofs_check.cli import options
@@ -15,21 +16,13 @@ MAX_RUNS, MAX_HORIZON = 100_000, 4 * 10**6
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--select", nargs="+", action="extend", choices=PARTS, help="run only these parts")
-    parser.add_argument(
-        "--runs",
-        type=lambda text: options.whole(text, 2),
-        default=40,
-        metavar="N",
-        help="draws of the published instance; default %(default)s",
-    )
-    parser.add_argument(
-        "--frontier-horizon",
-        type=lambda text: options.whole(text, 1000),
-        default=10**6,
-        metavar="T",
-        help="of the adversarial sequences; default %(default)s",
-    )
+    parser.add_argument("--select", choices=PARTS, help="run only these parts", **options.MANY)
+    for flag, metavar, least, default, text in (
+        ("--runs", "N", 2, 40, "draws of the published instance"),
+        ("--frontier-horizon", "T", 1000, 10**6, "of the adversarial sequences"),
+    ):
+        whole, text = functools.partial(options.whole, least=least), f"{text}; default {default}"
+        parser.add_argument(flag, type=whole, default=default, metavar=metavar, help=text)
     options.add_seed_and_workers(parser)
     options.add_outputs(parser)
 

@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         ("--algorithm", "NAME", "only these built-in algorithms: names or wildcards"),
         ("--instance", "ID", "only these instances: ids, their prefixes or wildcards"),
     ):
-        parser.add_argument(flag, nargs="+", action="extend", default=[], metavar=metavar, help=text)
+        parser.add_argument(flag, metavar=metavar, help=text, **options.MANY)
     parser.add_argument(
         "--replicas", type=options.whole, default=board.REPLICAS, metavar="N", help="default %(default)s"
     )

@@ -19,10 +19,9 @@ def _statements(verdict: Verdict, claims: Sequence[Claim], figures: bool) -> Ite
         yield Formula(result.statement, result.latex, result.id, result.outcome)
         claim, shown = by_id[result.id], result.counterexample or result.tightest
         if figures and claim.illustrate and shown:
+            rng = np.random.default_rng(shown.seed)
             try:
-                for figure in claim.illustrate(
-                    claim.subject, np.random.default_rng(shown.seed), **shown.case
-                ):
+                for figure in claim.illustrate(claim.subject, rng, **shown.case):
                     yield replace(figure, name=f"{claim.id}-{figure.name}")
             except PolicyError:
                 continue  # the result says so already

@@ -31,6 +31,4 @@ def claims_in(path: str) -> list[Claim]:
 def main(args: argparse.Namespace) -> int:
     command = ["bwk-ref", "verify", *([args.file] if args.file else [])]
     title = "Negative controls" if args.controls else "Verification"
-    return claims.judge(
-        title, claims_in(args.file) if args.file else registry(), command, args, args.controls
-    )
+    return claims.judge(title, claims_in(args.file) if args.file else registry(), command, args)

@@ -80,6 +80,11 @@ class Inequality:
         return closeness if math.isfinite(closeness) else 0.0 if self.holds else 2.0
 
 
+def loses_at_most(target: Any, reward: Any, allowance: Any, label: str, **how: Any) -> Inequality:
+    """target − reward ≤ allowance, which is vacuous if a reward of 0 would do."""
+    return Inequality(target - reward, allowance, label, vacuous=allowance >= target, **how)
+
+
 def round_off(terms: int, size: float = 1.0) -> float:
     """The worst error of adding, in any order, `terms` floats of at most `size`, each a few roundings old."""
     return sys.float_info.epsilon * terms * (terms + 16) * size

@@ -8,7 +8,7 @@ import json
 import time
 import traceback
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -118,9 +118,8 @@ class _Attempt:
             try:
                 if self.claim.follow_up:
                     rng = np.random.default_rng(self.seed_of(witness.case, "follow-up"))
-                    self.diagnoses[witness.seed] = self.claim.follow_up(
-                        self.claim.subject, rng, **witness.case
-                    )
+                    finding = self.claim.follow_up(self.claim.subject, rng, **witness.case)
+                    self.diagnoses[witness.seed] = finding
                 if rate.exceeds(stats.ALPHA / (self.tests * (self.tests + 1)), RUNS_TO_CONVICT):  # Σ = ALPHA
                     return True
             except Inconclusive as reason:
@@ -161,22 +160,20 @@ class _Attempt:
     def shrunk(self, witness: Witness) -> Witness:
         """The smallest variant that still refutes the claim by itself. The verdict is already settled."""
         self.diagnosis = self.diagnoses.get(witness.seed, "")
-        for _ in range(MAX_SHRINKS if self.claim.shrink else 0):
-            assert self.claim.shrink is not None
-            for case in self.claim.shrink(witness.case):
-                seed = self.seed_of(case, "shrink")
-                failed = [
-                    i for i in evaluate(self.claim, case, seed) if i.label == witness.label and not i.holds
-                ]
-                smaller = Witness.of(failed[0], case, seed) if failed else None
-                if smaller and (
-                    failed[0].delta == 0 or stats.confirmed(self.fails_again(smaller), failed[0].delta)
-                ):
-                    witness = smaller
-                    break
-            else:
+        for _ in range(MAX_SHRINKS):
+            if (smaller := next(self.refuting_variants(witness), None)) is None:
                 break
+            witness = smaller
         return witness
+
+    def refuting_variants(self, witness: Witness) -> Iterator[Witness]:
+        for case in self.claim.shrink(witness.case) if self.claim.shrink else ():
+            seed = self.seed_of(case, "shrink")
+            found = evaluate(self.claim, case, seed)
+            if failed := next((i for i in found if i.label == witness.label and not i.holds), None):
+                smaller = Witness.of(failed, case, seed)
+                if failed.delta == 0 or stats.confirmed(self.fails_again(smaller), failed.delta):
+                    yield smaller
 
 
 def falsify(claim: Claim, seed: int = 0, profile: Profile = "quick") -> Result:
@@ -188,9 +185,8 @@ def falsify(claim: Claim, seed: int = 0, profile: Profile = "quick") -> Result:
         result = Result.of(claim, "inconclusive", detail=str(reason))
     except Exception as error:
         place = traceback.extract_tb(error.__traceback__)[-1]
-        result = Result.of(
-            claim, "error", detail=f"{type(error).__name__}: {error} ({place.name}:{place.lineno})"
-        )
+        detail = f"{type(error).__name__}: {error} ({place.name}:{place.lineno})"
+        result = Result.of(claim, "error", detail=detail)
     else:
         idle = [label for label, count in attempt.non_vacuous.items() if not count]
         remarks = list(attempt.remarks)[:MAX_REMARKS]

@@ -123,14 +123,6 @@ class Verdict:
         return page.fragment(self.blocks())
 
 
-def _row(result: Result) -> list[Cell]:
-    tightest: Cell = Number(result.tightest.closeness, format=".1%") if result.tightest else ""
-    return [
-        result.id,
-        result.source,
-        result.evidence,
-        result.outcome,
-        result.cases,
-        result.informative,
-        tightest,
-    ]
+def _row(r: Result) -> list[Cell]:
+    tightest: Cell = Number(r.tightest.closeness, format=".1%") if r.tightest else ""
+    return [r.id, r.source, r.evidence, r.outcome, r.cases, r.informative, tightest]

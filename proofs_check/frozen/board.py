@@ -138,15 +138,10 @@ def scoreboard(
     call = f"proofs_check.scoreboard({', '.join([*own, *keywords, f'{replicas=}', f'{seed=}'])})"
     names = [*own, *built_in]
     advised = frozenset(n for n in names if (own_entry(own[n]) if n in own else bwk.ALGORITHMS[n]).advised)
-    board = Scoreboard(
-        benchmarks,
-        {n: {} for n in names},
-        {n: {} for n in names},
-        {},
-        replicas,
-        Provenance(call, int(seed)),
-        advised,
-    )
+    provenance = Provenance(call, int(seed))
+    board = Scoreboard(benchmarks, {}, {}, {}, replicas, provenance, advised)
+    for name in names:
+        board.simulations[name], board.refusals[name] = {}, {}
     for (name, _, _), (feedback, found) in zip(jobs, results, strict=True):
         board.feedback[name] = feedback or board.feedback.get(name, "")
         for id, result in found.items():

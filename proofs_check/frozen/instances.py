@@ -61,8 +61,7 @@ SUITE: dict[str, Frozen] = {
         lambda: bwk.Bernoulli([1.0] * 5, [0.5, 0.5, 0.4, 0.5, 0.5], T / 4, T),
     ),
     "stochastic.disjoint": Frozen(
-        "Each of four arms uses a resource of its own",
-        lambda: bwk.Bernoulli([0.9] * 4, np.eye(4), T / 4, T),
+        "Each of four arms uses a resource of its own", lambda: bwk.Bernoulli([0.9] * 4, np.eye(4), T / 4, T)
     ),
     "stochastic.unequal": Frozen(
         "Three resources with unequal budgets",
@@ -76,8 +75,7 @@ SUITE: dict[str, Frozen] = {
         lambda: instances.dynamic_pricing(np.arange(2, 7) / 8, np.arange(1, 17) / 16, T / 2, T),
     ),
     "stochastic.two-prices": Frozen(
-        "A mixture of two prices nearly doubles either",
-        lambda: instances.two_prices(0.1, 0.1, T),
+        "A mixture of two prices nearly doubles either", lambda: instances.two_prices(0.1, 0.1, T)
     ),
     "stochastic.procurement": Frozen(
         "Five offers to sellers of uniform cost",

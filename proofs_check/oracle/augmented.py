@@ -15,11 +15,7 @@ from proofs_check.arithmetic.theorems import consistency, robustness
 from proofs_check.framework.claim import Case, Claim, Inequality
 from proofs_check.oracle import bounds, families
 from proofs_check.oracle.families import DELTA_SEQUENCES, HORIZON, LONGEST, LONGEST_THOROUGH, Family
-from proofs_check.oracle.guarantee import (
-    DELTA_CONSISTENCY,
-    Guarantee,
-    own_family,
-)
+from proofs_check.oracle.guarantee import DELTA_CONSISTENCY, Guarantee, own_family
 from proofs_check.oracle.request import Request
 from proofs_check.oracle.subject import Subject
 
@@ -37,7 +33,7 @@ def claims(subject: Subject, request: Request, pi: float) -> list[Claim]:
         r" + \min(\mu\rho\,\mathrm{OPT}_{FD} + L',\ (1-\pi)\rho\,\mathrm{OPT}_{FD})",
         "derived",
         DELTA_CONSISTENCY,
-    ).amended(request, bound := request.bound_of("augmented"))
+    ).amended(request, bound := request.bounds.get("augmented"))
     robust = Guarantee(
         "(1 − π)ρ OPT_FD",
         functools.partial(robustness, pi),
@@ -82,10 +78,8 @@ def _non_vacuous(guarantee: Guarantee, hard: Sequence[Case], longest: int) -> li
     """Each case at the first doubled horizon where earning nothing breaks the guarantee, if there is one."""
     found = []
     for case in hard:
-        small, horizon = (
-            guarantee.setting({**case, "horizon": 1_000}, np.random.default_rng(0)),
-            case["horizon"],
-        )
+        small = guarantee.setting({**case, "horizon": 1_000}, np.random.default_rng(0))
+        horizon = case["horizon"]
         while horizon <= longest:
             target, allowance = guarantee.at(horizon, small)
             if allowance < 0.8 * target:

@@ -39,14 +39,12 @@ def _evaluate(
     request: Request, exposes: str, subject: Subject, rng: np.random.Generator, **case: Any
 ) -> Iterator[Inequality]:
     trace = _unguarded(request.instances, subject, rng, case)
-    instance, problem, bound = trace.instance, trace.instance.problem, request.bound_of("budget-safe")
+    instance, problem, bound = trace.instance, trace.instance.problem, request.bounds.get("budget-safe")
     limit = problem.budget + (bound(problem) if bound else 0)
     budget = np.where(instance.budget > 0, instance.budget, 1)  # with none, no round is played
     unit = budget / (problem.budget or 1)
     spent = float(np.linalg.norm(recount.totals(trace, enforce=False).spent / unit, problem.norm))
-    tolerance = (
-        recount.round_off_share(instance) * limit
-    )  # the policy's own ledger may be a plain running sum
+    tolerance = recount.round_off_share(instance) * limit  # the policy's ledger may be a plain running sum
     note = ""
     if spent > limit + tolerance:
         totals = trace.sequence().costs[np.arange(problem.horizon), trace.arms].cumsum(axis=0)
@@ -58,7 +56,7 @@ def _evaluate(
 
 
 def budget_safe(subject: Subject, request: Request) -> list[Claim]:
-    bound = request.bound_of("budget-safe")
+    bound = request.bounds.get("budget-safe")
     when = f"With probability {1 - request.delta:g}" if request.delta else "On every run"
     limit = f"B + {bound}" if bound else "B"
 

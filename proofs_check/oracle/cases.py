@@ -32,13 +32,9 @@ def build(case: Case, rng: np.random.Generator, own: Own = ()) -> bwk.Instance:
     if "instance" in case:
         instance = _own(case["instance"], rng, own)
         return _stretched(instance, case["horizon"], rng) if "horizon" in case else instance
-    rewards, costs, horizon = (
-        np.array(case["rewards"], float),
-        np.array(case["costs"], float),
-        case["horizon"],
-    )
+    rewards, costs = np.array(case["rewards"], float), np.array(case["costs"], float)
+    horizon, stop = case["horizon"], case.get("stop", "strict")
     budget = case["budget"] if "budget" in case else max(case["rho"] * horizon, 1)
-    stop = case.get("stop", "strict")
     if "phases" in case:
         rows = rows_of(case["phases"], len(rewards), horizon, case.get("early", 0))
         return bwk.Adversarial(rewards.take(rows, 0), costs.take(rows, 0), budget, stop=stop)

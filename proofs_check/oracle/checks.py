@@ -49,15 +49,11 @@ def checks(policy: Any, *claims: str, **options: Unpack[Options]) -> list[Claim]
     if unknown := options.keys() - Options.__annotations__.keys():
         raise InputError(f"unknown option {min(unknown)!r}; see help(proofs_check.check)")
     names, pi = _parsed(claims)
-    engine, timeout, delta = (
-        options.get("engine", "auto"),
-        options.get("timeout", TIMEOUT),
-        options.get("delta"),
-    )
+    engine, timeout = options.get("engine", "auto"), options.get("timeout", TIMEOUT)
     if engine not in get_args(Engine):
         raise InputError(f"engine must be 'auto', 'python' or 'numba', not {engine!r}")
     validation.between(timeout, "timeout")
-    if delta is not None:
+    if (delta := options.get("delta")) is not None:
         validation.between(delta, "delta", 0, 0.5)
     own = _instances(options.get("instances"))
     request = Request(_bounds(options.get("bound"), names, own), own, delta)
@@ -75,9 +71,8 @@ def checks(policy: Any, *claims: str, **options: Unpack[Options]) -> list[Claim]
             builders = {"no-regret": regret.no_regret, "competitive": regret.competitive}
             found += builders.get(name, budget.budget_safe)(subject, request)
     if (reference := options.get("same_as")) is not None:
-        found += comparison.same_as(
-            subject, request, replace(subject, policy=_factory(reference, role, pi is not None))
-        )
+        other = replace(subject, policy=_factory(reference, role, pi is not None))
+        found += comparison.same_as(subject, request, other)
     return found
 
 

@@ -88,23 +88,17 @@ def _compare(mine: Array, theirs: Array, random: bool) -> Iterator[Inequality]:
         drift = np.abs((mine - theirs).cumsum(axis=0))
         limit = azuma(len(mine), 1, DELTA / (2 * mine.shape[1]))
         t, arm = np.unravel_index((drift > limit).argmax(), drift.shape)
-        note = (
-            f"by round {t + 1} arm {arm} was drawn {mine[: t + 1, arm].sum():g} times, and the reference's "
-        )
-        note += f"probabilities sum to {theirs[: t + 1, arm].sum():.1f}"
+        drawn, expected = mine[: t + 1, arm].sum(), theirs[: t + 1, arm].sum()
+        note = f"by round {t + 1} arm {arm} was drawn {drawn:g} times, and the reference's "
+        note += f"probabilities sum to {expected:.1f}"
         remark = "the policy returns arms, so only their frequencies were compared with the reference"
         label, vacuous = "the draws follow the reference", limit >= len(mine)
         yield Inequality(drift.max(), limit, label, delta=DELTA, vacuous=vacuous, note=note, remark=remark)
         return
     first = int((gaps > contract.TOLERANCE).argmax())
-    note = (
-        f"first in round {first + 1}: yours is {_shown(mine[first])}, the reference's {_shown(theirs[first])}"
-    )
+    yours, other = ([round(x, 7) for x in p[first].tolist()] for p in (mine, theirs))
+    note = f"first in round {first + 1}: yours is {yours}, the reference's {other}"
     yield Inequality(gaps[first], 0, LABEL, tolerance=contract.TOLERANCE, gauge=False, note=note)
-
-
-def _shown(p: Array) -> list[float]:
-    return [round(x, 7) for x in p.tolist()]
 
 
 def same_as(subject: Subject, request: Request, reference: Subject) -> list[Claim]:

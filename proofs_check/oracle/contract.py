@@ -17,7 +17,7 @@ from proofs_check.oracle.subject import Subject, draw_seed, tolerant
 from proofs_check.recording import recount
 from proofs_check.recording.taps import PolicyTap
 
-VALID, SAME = "the contract", "the same seed gives the same run"
+VALID, SAME, ISOLATED = "the contract", "the same seed gives the same run", "no state survives a run"
 ANSWERS = "every call returns, and act() gives an arm or a distribution over the arms"
 COMPARED_ROUNDS = 2_000
 SEARCH = cases.generated(
@@ -87,7 +87,7 @@ def _isolation(
 ) -> Iterator[Inequality]:
     at, changed = _rerun(own, subject, rng, case)
     note = f"a run changes {', '.join(changed[:3])}, and the next with that seed differs from round {at}"
-    yield Inequality.true(not (at and changed), "no state survives a run", note=note)
+    yield Inequality.true(not (at and changed), ISOLATED, note=note)
 
 
 def claims(subject: Subject, request: Request) -> list[Claim]:
@@ -110,13 +110,7 @@ def claims(subject: Subject, request: Request) -> list[Claim]:
         return claim(name, f"{where}, {ANSWERS}", _valid, VALID, shrink=cases.smaller, latex=latex, **more)
 
     first = [  # before long runs have saturated whatever leaks
-        claim(
-            "isolation",
-            "No state survives from one run to the next",
-            _isolation,
-            "no state survives a run",
-            cases=TWICE,
-        ),
+        claim("isolation", "No state survives from one run to the next", _isolation, ISOLATED, cases=TWICE),
         claim("replay", "The same seed gives the same run", _replay, SAME, cases=TWICE),
     ]
     if own:

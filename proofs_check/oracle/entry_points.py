@@ -121,13 +121,8 @@ def _saved(verdict: Verdict, folder: Path, policy: Any, claims: Sequence[str], o
     file = getattr(module, "__file__", None)
     command = ["bwk-ref", "check", f"{file}:{name}", *(["--claim", *claims] if claims else [])]
     verdict = counterexamples.save(verdict, folder, command)
-    if (
-        file
-        and name
-        and getattr(module, "__name__", "") != "__main__"
-        and getattr(module, name, None) is policy
-        and not options
-    ):
+    importable = getattr(module, "__name__", "") != "__main__" and getattr(module, name, None) is policy
+    if file and name and importable and not options:
         return verdict
     line = "repeat the call with replay={!r}".format
     return replace(verdict, results=tuple(replace(r, replay=line(r.file)) if r.file else r for r in verdict))

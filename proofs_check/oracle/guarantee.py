@@ -113,12 +113,7 @@ class Guarantee:
         return self._judge(exposes, subject, rng, case, [])
 
     def _judge(
-        self,
-        exposes: str,
-        subject: Subject,
-        rng: np.random.Generator,
-        case: Case,
-        last: list[tuple[Setting, int]],
+        self, exposes: str, subject: Subject, rng: Any, case: Case, last: list[tuple[Setting, int]]
     ) -> Iterator[Inequality]:
         """`last` is left holding the last run's setting and seed."""
 
@@ -154,9 +149,8 @@ class Guarantee:
             list(self._judge("", subject, rng, case, last))
             (instance, opt, prediction), seed = last[0]
             target, allowance = self.at(instance.horizon, last[0][0])
-            return subject.figures(
-                instance, seed, prediction, (opt - target + allowance) * instance.max_reward
-            )
+            regret = (opt - target + allowance) * instance.max_reward
+            return subject.figures(instance, seed, prediction, regret)
         return []
 
     def claim(self, id: str, subject: Subject, family: Family, **more: Any) -> Claim:
@@ -182,6 +176,5 @@ class Guarantee:
 
 
 def own_family(request: Request, *extras: Case) -> Family:
-    return Family(
-        "", [{**case, **extra} for case in cases.own_cases(request.instances) for extra in extras], 3
-    )
+    own = cases.own_cases(request.instances)
+    return Family("", [{**case, **extra} for case in own for extra in extras], repeats=3)

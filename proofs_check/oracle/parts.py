@@ -88,7 +88,7 @@ def _stated(learner: Any, role: str, request: Request) -> Stated:
     guarantee = getattr(owner, "guarantee", "realised")
     if guarantee not in ("pathwise", "realised", "pseudo", "stochastic"):
         raise bwk.InputError(f"guarantee must be pathwise, realised, pseudo or stochastic, not {guarantee!r}")
-    if bound := request.bound_of(role):
+    if bound := request.bounds.get(role):
         return Stated(bound, guarantee, str(bound), delta)
     if not (hasattr(owner, "guarantee") and hasattr(owner, "bound")):
         return replace(textbook := _textbook(role), delta=request.delta or textbook.delta)
@@ -130,9 +130,8 @@ def _alone(
 
 
 def _follow_alone(role: str, stated: Stated, subject: Subject, rng: np.random.Generator, **case: Any) -> str:
-    return growth.persists(
-        functools.partial(_regret_alone, role, stated, subject, rng, case), case["horizon"]
-    )
+    measure = functools.partial(_regret_alone, role, stated, subject, rng, case)
+    return growth.persists(measure, case["horizon"])
 
 
 def _require_hypothesis(instance: bwk.Instance) -> None:
@@ -231,18 +230,16 @@ def claims(subject: Subject, request: Request, role: str) -> list[Claim]:
         search = cases.generated(GRID, (2 if role == "primal" else 1, 4), 1, 4, **sizes)
         found += [alone(name, single, SEQUENCES[name]) for name in ("switch", "alternation")]
         found.append(alone("search", single, Family("", []), search=search, examples=30))
+    follow_up = functools.partial(_follow_inside, role, single, request.instances)
     whole = Claim(
         f"{role}.certificate",
         f"Inside LagrangeBwK, ALG ≥ OPT_LP − Reg_P − λ Reg_D − T/B + M and ALG ≥ ρU − Reg_P − λ Reg_D "
         f"− T/B on every run. {statement(inner) if inner else ''}".strip(),
         tolerant(functools.partial(_certified, role, inner, request.instances), "the certificate"),
         subject=subject,
-        evidence="statistical",
         cases=cases.own_cases(request.instances) or INSIDE,
         shrink=cases.smaller,
-        follow_up=functools.partial(_follow_inside, role, single, request.instances)
-        if single.default
-        else None,
+        follow_up=follow_up if single.default else None,
         illustrate=functools.partial(_illustrate, role, request.instances),
         latex=r"\mathrm{ALG} \geq \mathrm{OPT}_{LP} - \mathrm{Reg}_P - \lambda\,\mathrm{Reg}_D - T/B + M",
     )

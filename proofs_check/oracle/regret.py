@@ -7,11 +7,7 @@ from dataclasses import replace
 from proofs_check.framework.claim import Case, Claim
 from proofs_check.oracle import bounds, cases, families
 from proofs_check.oracle.families import DELTA_SEQUENCES, HORIZON, LONGEST_THOROUGH, Family
-from proofs_check.oracle.guarantee import (
-    GRID,
-    Guarantee,
-    own_family,
-)
+from proofs_check.oracle.guarantee import GRID, Guarantee, own_family
 from proofs_check.oracle.request import Request
 from proofs_check.oracle.subject import Subject
 
@@ -38,16 +34,13 @@ COMPETITIVE = Guarantee(
 def _claims(
     name: str, guarantee: Guarantee, hard: dict[str, Family], phases: int, subject: Subject, request: Request
 ) -> list[Claim]:
-    guarantee = guarantee.amended(request, request.bound_of(name))
+    guarantee = guarantee.amended(request, request.bounds.get(name))
     if request.instances:
         return [guarantee.claim(f"{name}.instances", subject, own_family(request, {}))]
     sizes: Case = {"horizon": [HORIZON * 3 // 4], "longest": [HORIZON * 3], "rho": [0.7, 0.5, 0.9]}
     search = cases.generated(GRID, (2, 3), 2, phases, **sizes)
     claims = [guarantee.claim(f"{name}.{key}", subject, family) for key, family in hard.items()]
-    return [
-        *claims,
-        guarantee.claim(f"{name}.search", subject, Family("", []), search=search, examples=10),
-    ]
+    return [*claims, guarantee.claim(f"{name}.search", subject, Family("", []), search=search, examples=10)]
 
 
 def no_regret(subject: Subject, request: Request) -> list[Claim]:

@@ -49,9 +49,6 @@ class Request:
     instances: Own = ()
     delta: float | None = None
 
-    def bound_of(self, claim: str) -> Bound | None:
-        return self.bounds.get(claim)
-
 
 def check_signature(function: Any, what: str, *parameters: str, hint: str = "") -> None:
     """Refuse something that cannot be called with these arguments."""

@@ -83,10 +83,8 @@ class Subject:
 
     def begin(self, factory: bwk.PolicyFactory, instance: bwk.Instance, seed: int, rounds: int) -> None:
         """Interpret at most the first `rounds` rounds of a factory that records what it needs."""
-        job = functools.partial(
-            play, factory, instance, Seed(seed), "python", wanted=lambda done: rounds - done
-        )
-        self.guarded(job, instance, seed)
+        job = functools.partial(play, factory, instance, Seed(seed), "python")
+        self.guarded(lambda: job(wanted=lambda done: rounds - done), instance, seed)
 
     def guarded(self, job: Callable[[], _T], instance: bwk.Instance, seed: int) -> _T:
         """`job()`, with the global generators seeded. A failure names the line and the instance."""

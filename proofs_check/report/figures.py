@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -77,21 +77,15 @@ def run_figures(
     `bound` is a total, in the user's units. A sampler with unknown means is held to its drawn sequence.
     """
     check_arguments(policy, instance)
-    seed, tap, config = Seed.of(rng), None, policy
-    if (
-        dataclasses.is_dataclass(config)
-        and not isinstance(config, type)
-        and callable(getattr(config, "dual", 0))
-    ):
+    seed, tap, config = Seed.of(rng), None, cast(Any, policy)
+    configured = dataclasses.is_dataclass(config) and not isinstance(config, type)
+    if configured and callable(getattr(config, "dual", None)):
         tap = _PriceTap(vars(config)["dual"])
         policy = dataclasses.replace(config, dual=tap)
     rounds = np.append(0, checkpoints(POINTS, instance.horizon))
     history = play(policy, instance, seed, "auto", marks=rounds).history[:-1]
-    curves = {
-        "this run": bwk.Curve(
-            rounds, history[:, 0] * instance.max_reward, history[:, 1:] * instance.cost_unit
-        )
-    }
+    reward, spent = history[:, 0] * instance.max_reward, history[:, 1:] * instance.cost_unit
+    curves = {"this run": bwk.Curve(rounds, reward, spent)}
     try:
         best = bwk.benchmark(instance)
     except bwk.InputError:
@@ -106,14 +100,11 @@ def comparison_figures(simulations: Mapping[str, bwk.Simulation], best: bwk.Opti
     return [reward_figure(curves, best), spend_figure(curves, best.instance)]
 
 
-def frontier_figure(
-    rho: float, measured: Mapping[str, tuple[ArrayLike, ArrayLike]], name: str = "frontier"
-) -> Figure:
+def frontier_figure(rho: float, measured: Mapping[str, tuple[ArrayLike, ArrayLike]]) -> Figure:
     """`measured` gives each algorithm's (robustness, consistency) at several π, as fractions of OPT_FD."""
     ends = np.array([0.0, 1.0])
     lines = [Series("proven frontier", robustness(ends, rho), consistency(ends, rho), style="bound")]
     lines += [Series(label, x, y, style="points") for label, (x, y) in measured.items()]
     title = f"Consistency against robustness as π varies, at ρ = {rho:g}"
-    return Figure(
-        name, title, "robustness (share of the optimum)", "consistency (share of the optimum)", lines
-    )
+    axes = "robustness (share of the optimum)", "consistency (share of the optimum)"
+    return Figure("frontier", title, *axes, lines)

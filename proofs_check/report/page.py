@@ -120,9 +120,8 @@ def fragment(blocks: Iterable[Block]) -> str:
 
 def render(report: Report) -> str:
     title, provenance = _text(report.title), report.provenance
-    body = "\n".join(
-        map(_block, [Text(f"{provenance.command}\n{provenance}", verbatim=True), *report.blocks])
-    )
+    origin = Text(f"{provenance.command}\n{provenance}", verbatim=True)
+    body = "\n".join(map(_block, [origin, *report.blocks]))
     return f"""<!doctype html>
 <html lang="en">
 <meta charset="utf-8">

@@ -60,6 +60,5 @@ def _table(table: Table, width: int) -> str:
         grid.add_row(*(RichText(printable(str(cell))) for cell in row))
     text = io.StringIO()
     Console(file=text, width=width, color_system=None, force_jupyter=False).print(grid)
-    return "\n".join(line.rstrip() for line in [printable(table.title), *text.getvalue().splitlines()]).strip(
-        "\n"
-    )
+    lines = [printable(table.title), *text.getvalue().splitlines()]
+    return "\n".join(line.rstrip() for line in lines).strip("\n")

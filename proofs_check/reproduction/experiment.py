@@ -86,9 +86,7 @@ def _draw(settings: Sequence[Setting], seed: int, k: int) -> tuple[tuple[float, 
 def measure(settings: Iterable[Setting], runs: int, seed: int) -> Measurements:
     """In threads by default: compiled runs release the GIL, and share their code."""
     distinct = list(dict.fromkeys(settings))
-    draws = list(
-        parallel_map(functools.partial(_draw, distinct, seed), range(runs), None, runs, prefer="threads")
-    )
-    optima, totals = np.array([draw[0] for draw in draws]), np.array([draw[1] for draw in draws])
+    draws = parallel_map(functools.partial(_draw, distinct, seed), range(runs), None, runs, prefer="threads")
+    optima, totals = map(np.array, zip(*draws, strict=True))
     rewards, spent = (dict(zip(distinct, table, strict=True)) for table in totals.T)
     return Measurements(optima[:, 0], optima[:, 1], rewards, spent)

@@ -28,10 +28,8 @@ ALGORITHMS: dict[str, Callable[..., bwk.PolicyFactory]] = {
 def measure(horizon: int, seed: int) -> Array:
     """Shares of OPT_FD, by sequence (the prediction right, then wrong), algorithm, π and replica."""
     jobs = [(last, name) for last in (1, 2) for name in ALGORITHMS]
-    shares = list(
-        parallel_map(functools.partial(_shares, horizon, seed), jobs, None, len(jobs), prefer="threads")
-    )
-    return np.reshape(shares, (2, len(ALGORITHMS), len(TRUSTS), REPLICAS))
+    shares = parallel_map(functools.partial(_shares, horizon, seed), jobs, None, len(jobs), prefer="threads")
+    return np.reshape(list(shares), (2, len(ALGORITHMS), len(TRUSTS), REPLICAS))
 
 
 def _shares(horizon: int, seed: int, job: tuple[int, str]) -> Array:

@@ -80,9 +80,8 @@ def _name(row: Row) -> str:
 def criteria(found: Measurements) -> dict[str, bool]:
     """What must be so for the paper to count as reproduced."""
     ours = Mean.of(found.whole)
-    gap = Mean(
-        ours.value - OPTIMUM, float(np.hypot(ours.error, _published_optimum(found).error)), ours.freedom
-    )
+    error = float(np.hypot(ours.error, _published_optimum(found).error))
+    gap = Mean(ours.value - OPTIMUM, error, ours.freedom)
     met = {f"the optimum is within sampling error of {OPTIMUM:,}": abs(gap.value) <= gap.margin(LEVEL)}
     for row in TABLE:
         if row.source == "paper" and row.feedback == "full":
@@ -110,10 +109,8 @@ def _side_by_side(found: Measurements) -> Iterator[Block]:
     )
     agreeing = 0
     for row in TABLE:
-        rules_rewards = found.rewards[_ways(row)[0]]
-        agreeing += Mean.of(rules_rewards).agrees_with(
-            Mean.summarising(row.mean, rules_rewards.std(ddof=1), RUNS)
-        )
+        rewards = found.rewards[_ways(row)[0]]
+        agreeing += Mean.of(rewards).agrees_with(Mean.summarising(row.mean, rewards.std(ddof=1), RUNS))
     yield Text(
         f"The deviation of {RUNS} runs is itself uncertain, and the repository scores each round's mixture, "
         f"not the arm drawn. With the deviation of our runs in place of the published one, {agreeing} of "

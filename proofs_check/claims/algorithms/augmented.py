@@ -17,7 +17,7 @@ from proofs_check.arithmetic.theorems import deviation, robustness
 from proofs_check.claims import generators
 from proofs_check.claims.algorithms import augmented_forms as augmented
 from proofs_check.claims.algorithms.augmented_forms import DELTA, LEARNERS, VARIANTS, configure
-from proofs_check.framework.claim import Claim, Inequality, halve, round_off
+from proofs_check.framework.claim import Claim, Inequality, halve, loses_at_most, round_off
 from proofs_check.recording import recount
 from proofs_check.recording.taps import LearnerTap
 from proofs_check.report.model import Figure
@@ -49,8 +49,7 @@ def _setting(prediction: str, name: str = "", **case: Any) -> tuple[bwk.Adversar
 
 
 def _concentrates(earned: float, mean: float, label: str, deltas: int) -> Inequality:
-    allowance = deviation(mean, DELTA)
-    return Inequality(mean - earned, allowance, label, delta=deltas * DELTA, vacuous=allowance >= mean)
+    return loses_at_most(mean, earned, deviation(mean, DELTA), label, delta=deltas * DELTA)
 
 
 def finite_form(
@@ -60,18 +59,15 @@ def finite_form(
     instance, xi = _setting(**case)
     (primal, dual), plan = LEARNERS[variant], configure(variant, xi, pi).plan(instance.problem)
     tap, fixed = LearnerTap(dual), case.get("name") == "double cliff"
-    worst_case = (
-        bwk.Fixed([0, 1, 0]) if fixed else bwk.LagrangeBwK(primal, tap if variant == "bandit" else dual)
-    )
+    learning = bwk.LagrangeBwK(primal, tap if variant == "bandit" else dual)
+    worst_case = bwk.Fixed([0, 1, 0]) if fixed else learning
     run = augmented.dissect(functools.partial(build, variant, xi, pi), worst_case, instance, rng)
     predicted = plan.p_A * bwk.fixed_value(instance, xi)
     if variant != "bandit":
         shadow = run.worst_case.arms
         mean = predicted + plan.p_W * instance.rewards[np.arange(len(shadow)), shadow].sum()
-        if (
-            run.trace.rounds < instance.horizon
-        ):  # the shadow run was cut short; only a fixed one can be finished
-            mean = predicted + plan.p_W * bwk.fixed_value(instance, [0, 1, 0]) if fixed else mean
+        if fixed and run.trace.rounds < instance.horizon:  # only a fixed shadow run can be finished once cut
+            mean = predicted + plan.p_W * bwk.fixed_value(instance, [0, 1, 0])
         yield _concentrates(run.rewards.sum(), mean, "ALG ≥ m − φ(m, δ)", 3)
         return
     yield _concentrates(run.rewards[run.A].sum(), predicted, "the prediction's rounds earn m − φ(m, δ)", 2)
@@ -91,13 +87,9 @@ def _worst_case_rounds(
     martingale, target = rho * surplus @ (own - plan.p_W), rho * plan.p_W * totals.max()
     regrets = certificate.primal_regret(payoffs, arms), certificate.dual_regret(usage, y)
     allowance = certificate.adversarial_slack(*regrets, lam, 1) - martingale
-    label, loss = (
-        "the worst-case rounds earn ρ p_W U − Reg_P − λ' Reg_D − λ' + M'",
-        target - run.rewards[run.W].sum(),
-    )
-    yield Inequality(
-        loss, allowance, label, tolerance=round_off(T, 4 * (1 + lam)), vacuous=allowance >= target
-    )
+    label = "the worst-case rounds earn ρ p_W U − Reg_P − λ' Reg_D − λ' + M'"
+    earned = run.rewards[run.W].sum()
+    yield loses_at_most(target, earned, allowance, label, tolerance=round_off(T, 4 * (1 + lam)))
     yield Inequality(-martingale, stats.azuma(T, rho * lam, DELTA), "M' is small", delta=DELTA)
 
 
@@ -106,11 +98,7 @@ def closed_form(
 ) -> Inequality:
     """With the learners' proven bounds, so from the outside alone."""
     instance, xi = _setting(**case)
-    problem, V, U = (
-        instance.problem,
-        bwk.fixed_value(instance, xi),
-        np.einsum("ti->i", instance.rewards).max(),
-    )
+    problem, V, U = instance.problem, bwk.fixed_value(instance, xi), certificate.best_total(instance.rewards)
     floor = augmented.floor(variant, configure(variant, xi, pi).plan(problem), V, U, problem)
     target = pi * V + robustness(pi, problem.rho) * U
     earned = recount.run(build(variant, xi, pi, budget=problem.budget), instance, rng).reward
@@ -127,16 +115,10 @@ def _figures(
     return run_figures(configure(variant, xi, pi), instance, rng)
 
 
-def _right(*args: Any, budget: float) -> Any:
-    return configure(*args)
-
-
 def _wrong(variant: Variant, xi: Any, pi: float, budget: float) -> Any:
     """The worst-case policy has the pace B/T under bandit feedback, and 2B/T under full feedback."""
-    worst_case = bwk.LagrangeBwK(*LEARNERS[variant])
-    return configure(
-        variant, xi, pi, worst_case=augmented.whole_pace(worst_case, budget * (1 + (variant != "bandit")))
-    )
+    worst_case, paced = bwk.LagrangeBwK(*LEARNERS[variant]), budget if variant == "bandit" else 2 * budget
+    return configure(variant, xi, pi, worst_case=augmented.whole_pace(worst_case, paced))
 
 
 def _generated(horizon: int) -> Callable[[], Any]:
@@ -189,7 +171,7 @@ def _claims(variant: Variant) -> Iterator[Claim]:
         "OPT_FD for an optimal prediction and (1 − π)ρ OPT_FD for any. The control's worst-case policy "
         "spends too fast.",
         functools.partial(closed_form, variant),
-        subject=_right,
+        subject=lambda *args, budget: configure(*args),
         control=_wrong,
         source=SOURCE,
         cases=[

@@ -18,6 +18,8 @@ from bwk_ref.model import Array
 from proofs_check import stats
 from proofs_check.claims import generators
 from proofs_check.claims.algorithms import augmented_forms as augmented
+from proofs_check.claims.learners.rules import before
+from proofs_check.claims.runs import varied
 from proofs_check.faults import altered
 from proofs_check.framework.claim import Claim, Inequality, halve, round_off
 from proofs_check.recording.taps import PolicyTap
@@ -28,8 +30,7 @@ SURE = 1e-9
 
 def _live(costs: Array, budget: float, unit: Any, stop: str = "strict") -> Any:
     """Whether the stopping rule allows each round, given these costs. Ties are within round-off."""
-    spent = np.vstack([0 * costs[:1], costs[:-1].cumsum(axis=0)])
-    tie = round_off(len(costs))
+    spent, tie = before(costs), round_off(len(costs))
     return (spent + unit <= budget + tie if stop == "strict" else spent < budget - tie).all(axis=1)
 
 
@@ -39,12 +40,7 @@ def _frequency(horizon: int, count: Any, rounds: int, p: Any, label: str) -> Ine
 
 
 def rule(
-    variant: Variant,
-    configure: Callable[..., Any],
-    rng: np.random.Generator,
-    pi: float,
-    skip: Skip,
-    **case: Any,
+    variant: Variant, configure: Any, rng: np.random.Generator, pi: float, skip: Skip, **case: Any
 ) -> Iterator[Inequality]:
     instance = generators.sequence(**case)
     problem, unit = instance.problem, np.array(instance.problem.max_cost)
@@ -97,12 +93,6 @@ def _alone(variant: Variant, instance: bwk.Adversarial, tap: PolicyTap) -> Array
     return rows
 
 
-def _uncharged(variant: Variant, *args: Any, **options: Any) -> Any:
-    """The prediction's account is charged as if the budget were twice as large."""
-    config = augmented.configure(variant, *args, **options)
-    return altered(config, account_A__limit=lambda limit: 2 * np.array(limit))
-
-
 def _largest_safe(share: float, B: float, d: int, delta: float) -> float:
     """thin(share), by bisection on its definition."""
     p, log = 0.0, math.log(d / delta)
@@ -138,10 +128,8 @@ def plans(
             scale = np.array([1, 1, B, B])
             yield Inequality.equal(found / scale, expected / scale, f"the {skip} rule", tolerance=ulps)
             if skip != "none" and (skip != "short-paper" or variant == "virtual"):
-                needs = {"virtual": [(found.p_A + found.p_W, whole)]}.get(variant) or zip(
-                    found, tight[variant], strict=False
-                )
-                for p, most in needs:
+                each = zip(found, tight[variant], strict=False)
+                for p, most in [(found.p_A + found.p_W, whole)] if variant == "virtual" else each:
                     yield Inequality(p, most, f"{skip} meets the theorem's condition", tolerance=ulps)
     found = plan(problem, pi, delta, "full-paper", "split", min(pi, 1 - pi))
     yield Inequality.equal(min(found[:2]), 0, "a given μ replaces the published one")
@@ -164,7 +152,7 @@ def _rule_claim(variant: Variant) -> Claim:
         "overspend.",
         functools.partial(rule, variant),
         subject=augmented.configure,
-        control=_uncharged,
+        control=varied(augmented.configure, altered, account_A__limit=lambda limit: 2 * np.array(limit)),
         source=SOURCE,
         evidence="pathwise",
         cases=[
@@ -207,9 +195,7 @@ CLAIMS = [
         "resources.",
         plans,
         subject=skipping.plan,
-        control=lambda problem, pi, delta, *rest: skipping.plan(
-            problem, pi, delta * problem.n_resources, *rest
-        ),
+        control=lambda p, pi, delta, *rest: skipping.plan(p, pi, delta * p.n_resources, *rest),
         evidence="exact",
         cases=[
             {"T": T, "rho": 0.5, "d": 2, "pi": pi, "delta": 0.1}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -14,9 +14,7 @@ from proofs_check.framework.claim import Claim, Inequality
 from proofs_check.recording.taps import LearnerTap
 
 
-def blind(
-    algorithm: Callable[..., bwk.PolicyFactory], rng: np.random.Generator, **case: Any
-) -> Iterator[Inequality]:
+def blind(algorithm: Any, rng: np.random.Generator, **case: Any) -> Iterator[Inequality]:
     instance, tap = generators.sequence(**case), LearnerTap(bwk.UCB1())
     trace = bwk.run(algorithm(tap), instance, rng)
     arms = trace.arms[: trace.rounds]

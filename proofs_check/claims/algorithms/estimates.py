@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -21,17 +20,13 @@ def average_in_range(
     return Inequality(counted(policy, cost), 1, "the average", vacuous=not overshoots)
 
 
-def _recorded(policy: Any, cost: Any) -> float:
-    return float(policy.costs[0, 1])
-
-
 CLAIMS = [
     Claim(
         "ucb-bwk.largest-cost",
         "A cost that the change of units rounds above its largest value is averaged as that value, so the "
         "confidence radius is defined. The control takes the plain quotient.",
         average_in_range,
-        subject=_recorded,
+        subject=lambda policy, cost: float(policy.costs[0, 1]),
         control=lambda policy, cost: cost[1] / policy.max_cost[1],
         evidence="exact",
         cases=[{"budget": budget} for budget in ([3, 29], [5, 13], [5, 49])],

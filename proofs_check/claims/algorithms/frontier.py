@@ -15,6 +15,7 @@ from proofs_check.arithmetic import exact
 from proofs_check.arithmetic.symbolic import at_most, fraction, identity, non_negative, positive, sympy
 from proofs_check.arithmetic.theorems import consistency, deviation, robustness
 from proofs_check.claims.algorithms import augmented_forms as augmented
+from proofs_check.claims.model import SOLVER_GAP
 from proofs_check.framework.claim import Claim, Inequality, round_off
 
 
@@ -27,12 +28,8 @@ def formulas(robust: Callable[[Any, Any], Any], rng: np.random.Generator) -> Ite
 
 def ratios(robust: Callable[[Any, Any], Any], rng: np.random.Generator) -> Iterator[Inequality]:
     sp, (pi, rho) = sympy(), positive("pi rho")
-    c, r, alpha, inside = (
-        consistency(pi, rho),
-        robust(pi, rho),
-        1 / rho,
-        {pi: fraction("p"), rho: fraction("q")},
-    )
+    c, r, alpha = consistency(pi, rho), robust(pi, rho), 1 / rho
+    inside = {pi: fraction("p"), rho: fraction("q")}
     yield identity(1 / c, 1 / (pi + (1 - pi) / alpha), "the consistency ratio is 1/(π + (1 − π)/α)")
     yield identity(1 / r, alpha / (1 - pi), "the robustness ratio is α/(1 − π)")
     for name, value, (start, end) in (("consistency", c, (rho, 1)), ("robustness", r, (rho, 0))):
@@ -91,9 +88,7 @@ def _trade_off_lp(bound: Callable[..., Any], k: int) -> Iterator[Inequality]:
     for j in range(1, k + 1):
         instance, opt = bwk.instances.rising_phases(k, j, float(eps), 1), eps ** (k - j)
         found = bwk.best_fixed(bwk.instances.rising_phases(k, j, float(eps), 8)).value / 8
-        yield Inequality.equal(
-            found / float(opt), 1, "the optimum of each instance", tolerance=1e-8
-        )  # the LP's gap
+        yield Inequality.equal(found / float(opt), 1, "the optimum of each instance", tolerance=SOLVER_GAP)
         rows.append([*(-exact.rationals(instance.rewards.max(axis=1)) / opt), c if j == 1 else r])
     z = exact.maximum([*[0] * k, 1], np.array(rows, object), [1, *[0] * k])
     yield Inequality.equal(bound(z * c, z * r, k, eps), 1, "the LP attains the bound")
@@ -111,7 +106,7 @@ def no_free_lunch(bound: Callable[..., Any], rng: np.random.Generator) -> Iterat
         instance = bwk.instances.late_switch(float(rho), float(eps), 64)
         r, c, B = exact.rationals(instance.rewards), exact.rationals(instance.costs[:, :, 0]), 64 * rho
         opt = bwk.best_fixed(instance).value
-        yield Inequality.equal(opt, float(B), "the optimum is B", tolerance=round_off(64) + 1e-8 * 64)
+        yield Inequality.equal(opt, float(B), "the optimum is B", tolerance=round_off(64) + SOLVER_GAP * 64)
         late = exact.maximum([sum(r[:, 1])], np.array([[sum(c[:, 1])], [1]], object), [B - sum(c[:, 0]), 1])
         yield Inequality.equal(
             (sum(r[:, 0]) + late) / B, bound(rho, eps), "the LP of a policy with no early regret"

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import copy
+import functools
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,9 +17,9 @@ from proofs_check import certificate
 from proofs_check.arithmetic import exact
 from proofs_check.arithmetic.symbolic import at_most, fraction, identity, positive, sympy
 from proofs_check.claims import generators
-from proofs_check.claims.runs import CLIFF
+from proofs_check.claims.runs import CLIFF, varied
 from proofs_check.faults import altered, misinformed
-from proofs_check.framework.claim import Claim, Inequality, halve, round_off
+from proofs_check.framework.claim import Claim, Inequality, halve, loses_at_most, round_off
 from proofs_check.recording import recount
 from proofs_check.report.model import Figure
 
@@ -61,9 +63,7 @@ def enumerated(
 
     alg, reg_p, reg_d, martingale = expect(bwk.LagrangeBwK(*LEARNERS[learners])(problem, rng), [])
     allowance, tolerance = slack(reg_p, reg_d, 1 / rho), round_off(T * rewards.size, T / rho)
-    yield Inequality(
-        best.value - alg, allowance, "the theorem", tolerance=tolerance, vacuous=allowance >= best.value
-    )
+    yield loses_at_most(best.value, alg, allowance, "the theorem", tolerance=tolerance)
     yield Inequality.equal(martingale, 0, "E[M] = 0", tolerance=tolerance)
 
 
@@ -83,22 +83,14 @@ def every_run(
     yield from certificate.regret_bounds(run, primal, dual, DELTA)
 
 
-def _overpriced(**learners: Any) -> Any:
-    return altered(bwk.LagrangeBwK(**learners), lam=lambda lam: lam + 1)
-
-
 def _allowance(instance: bwk.Instance) -> float:
-    p = instance.problem
-    return float(
-        certificate.closed_form(*LEARNERS["lecture"], p.n_arms, p.n_resources, p.horizon, 1 / p.rho, DELTA)
-    )
+    return float(certificate.closed_form(*LEARNERS["lecture"], *certificate.sizes(instance.problem), DELTA))
 
 
 def closed_form(policy: bwk.PolicyFactory, rng: np.random.Generator, **case: Any) -> Inequality:
     instance = generators.stochastic(**case)
-    opt, allowance = bwk.lp_bound(instance).value, _allowance(instance)
-    regret = opt - recount.run(policy, instance, rng).reward
-    return Inequality(regret, allowance, "regret", delta=2 * DELTA, vacuous=allowance >= opt)
+    opt, reward = bwk.lp_bound(instance).value, recount.run(policy, instance, rng).reward
+    return loses_at_most(opt, reward, _allowance(instance), "regret", delta=2 * DELTA)
 
 
 def _closed_form_figures(policy: bwk.PolicyFactory, rng: np.random.Generator, **case: Any) -> list[Figure]:
@@ -114,25 +106,17 @@ def falling(
     earlier = np.inf
     for T in horizons:
         found = closed_form(policy, rng, horizon=T, **case)
-        yield Inequality(
-            found.lhs / T,
-            found.rhs / T,
-            f"regret a round at T = {T:,}",
-            delta=found.delta,
-            vacuous=found.vacuous,
-        )
+        yield replace(found, lhs=found.lhs / T, rhs=found.rhs / T, label=f"regret a round at T = {T:,}")
         yield Inequality.true(found.rhs / T < earlier / 2, "the allowance a round more than halves")
         earlier = found.rhs / T
 
 
 def competitive(policy: bwk.PolicyFactory, rng: np.random.Generator, **case: Any) -> Inequality:
     instance = generators.sequence(**case)
-    p, (primal, dual) = instance.problem, LEARNERS["lecture"]
-    n, d, T = p.n_arms, p.n_resources, p.horizon
-    allowance = certificate.adversarial_closed_form(primal, dual, n, d, T, 1 / p.rho, DELTA)
-    target = p.rho * np.einsum("ti->i", instance.rewards).max()
-    loss = target - recount.run(policy, instance, rng).reward
-    return Inequality(loss, allowance, "ρU − ALG", delta=DELTA, vacuous=allowance >= target)
+    sizes, reward = certificate.sizes(instance.problem), recount.run(policy, instance, rng).reward
+    allowance = certificate.adversarial_closed_form(*LEARNERS["lecture"], *sizes, DELTA)
+    target = instance.problem.rho * certificate.best_total(instance.rewards)
+    return loses_at_most(target, reward, allowance, "ρU − ALG", delta=DELTA)
 
 
 def algebra(slack: Callable[..., Any], rng: np.random.Generator) -> Iterator[Inequality]:
@@ -151,6 +135,7 @@ def algebra(slack: Callable[..., Any], rng: np.random.Generator) -> Iterator[Ine
         yield identity(sp.limit(sp.expand(bound / T), T, sp.oo), 0, f"no regret when B = ρT ({name})")
 
 
+SETTINGS = {"stop": generators.STOPS, "learners": st.sampled_from(list(LEARNERS))}
 PACING = {"rewards": [[1, 0.75], [0.75, 0.5]], "costs": [[[1], [0.25]], [[1], [0.5]]], "rho": [0.5]}
 SLACK = {
     "rewards": [[1, 0.5], [0.5, 0.75]],
@@ -164,21 +149,13 @@ UNPRICED = bwk.LagrangeBwK(dual=altered(bwk.Hedge(), G=lambda G: np.append(G[:-1
 
 
 def _every_run_claim(id: str, statement: str, build: Any, latex: str) -> Claim:
-    def evaluate(algorithm: Any, rng: np.random.Generator, **case: Any) -> Iterator[Inequality]:
-        return every_run(build, algorithm, rng, **case)
-
-    drawn = {
-        "horizon": st.integers(8, 3_000),
-        "stop": generators.STOPS,
-        "learners": st.sampled_from(list(LEARNERS)),
-    }
     return Claim(
         id,
         f"{statement} The learners are paid as in Kesselheim (2026), and both regrets, recomputed from "
         "the raw run, are within their learners' bounds. The control has λ = T/B + 1.",
-        evaluate,
+        functools.partial(every_run, build),
         subject=bwk.LagrangeBwK,
-        control=_overpriced,
+        control=varied(bwk.LagrangeBwK, altered, lam=lambda lam: lam + 1),
         evidence="pathwise",
         cases=[
             {**table, "horizon": horizon, "stop": stop, "learners": name}
@@ -186,7 +163,7 @@ def _every_run_claim(id: str, statement: str, build: Any, latex: str) -> Claim:
             for name in LEARNERS
         ]
         + generators.both_rules(CLIFF, horizon=3_000, learners="full"),
-        search=lambda: generators.tables(3, 3, 3, **drawn),
+        search=lambda: generators.tables(3, 3, 3, horizon=st.integers(8, 3_000), **SETTINGS),
         examples=80,
         shrink=halve(),
         latex=latex,
@@ -208,14 +185,9 @@ CLAIMS = [
             for rho, stop in ((0.25, "strict"), (0.5, "overdraw"), (1.0, "strict"))
             for name in LEARNERS
         ],
-        search=lambda: generators.tables(
-            2,
-            2,
-            2,
-            horizon=st.integers(1, 4),
-            stop=generators.STOPS,
-            learners=st.sampled_from(list(LEARNERS)),
-        ).filter(lambda case: case["stop"] == "overdraw" or min(case["rho"]) * case["horizon"] >= 1),
+        search=lambda: generators.tables(2, 2, 2, horizon=st.integers(1, 4), **SETTINGS).filter(
+            lambda case: case["stop"] == "overdraw" or min(case["rho"]) * case["horizon"] >= 1
+        ),
         examples=30,
         latex=r"\mathbb{E}[\mathrm{ALG}] \geq \mathrm{OPT}_{LP} - \mathbb{E}[\mathrm{Reg}_P]"
         r" - \frac{T}{B}\mathbb{E}[\mathrm{Reg}_D] - \frac{T}{B}",

@@ -83,9 +83,8 @@ def facts(
     yield each(np.diff(value), (1 + epsilon) * paid[:-1], "Claim 2.4")
     yield each(g.sum(axis=1), N, "Claim 2.5")
     for rival in (steps, np.eye(d)[g.argmax(axis=1)] / T, np.full((T, d), 1 / T)):
-        allowed = math.expm1(epsilon * norm(rival.sum(axis=0), p) / N) * (
-            (1 + epsilon) * paid.sum() + N / epsilon
-        )
+        growth = math.expm1(epsilon * norm(rival.sum(axis=0), p) / N)
+        allowed = growth * ((1 + epsilon) * paid.sum() + N / epsilon)
         yield each((rival * g).sum(), allowed, "Lemma 3")
     yield Inequality.equal(g, gradient(loads, p, epsilon), "the gradient's formula", tolerance=tolerance)
 

@@ -15,8 +15,8 @@ from bwk_ref.model import Array
 from proofs_check.arithmetic.symbolic import at_most, fraction, identity, non_negative, positive, sympy
 from proofs_check.claims import generators, runs
 from proofs_check.claims.learners.rules import before, softmax
-from proofs_check.faults import altered
-from proofs_check.framework.claim import Claim, Inequality, halve, round_off
+from proofs_check.faults import scaled
+from proofs_check.framework.claim import Claim, Inequality, halve, loses_at_most, round_off
 from proofs_check.recording import recount
 
 SOURCE = "Badanidiyuru et al. 2018, §5"
@@ -50,7 +50,7 @@ def warm_up(algorithm: Any, rng: np.random.Generator, **case: Any) -> Inequality
     problem, opt = instance.problem, bwk.lp_bound(instance).value
     allowance = bwk.PrimalDualBwK().bound(opt, problem.null_arm, problem.n_resources, problem.budget, 0, 0)
     reward = recount.run(algorithm(c_rad=0), instance, rng).reward
-    return runs.loses_at_most(opt, reward, allowance, "regret", tolerance=round_off(problem.horizon))
+    return loses_at_most(opt, reward, allowance, "regret", tolerance=round_off(problem.horizon))
 
 
 def clean_event(algorithm: Any, rng: np.random.Generator, **case: Any) -> Iterator[Inequality]:
@@ -63,7 +63,7 @@ def clean_event(algorithm: Any, rng: np.random.Generator, **case: Any) -> Iterat
         error_r = (run.played(u) - run.played(run.rewards))[K:].sum()
         error_c = (run.played(run.costs) - run.played(L))[K:].sum(axis=0).max(initial=0)
         allowance = bwk.PrimalDualBwK().bound(opt, K, d, B, error_r, error_c)
-        yield runs.loses_at_most(opt, run.reward, allowance, "regret", tolerance=round_off(T))
+        yield loses_at_most(opt, run.reward, allowance, "regret", tolerance=round_off(T))
 
 
 def binomial(n: int, mean: float) -> Array:
@@ -88,19 +88,13 @@ def algebra(algorithm: Any, rng: np.random.Generator) -> Iterator[Inequality]:
     )
     misses = K * (d + 1) * T * 2 * sp.exp(-config.confidence(K, d, T, sp) / 2)
     yield identity(misses, 0.125, "all intervals together fail with probability δ")
-    e = fraction("e")
-    yield at_most(
-        sp.diff(e * (1 - e), positive("e")), sp.diff(sp.log(1 + e), positive("e")), "ln(1 + ε) ≥ ε − ε²"
-    )
+    e, x = fraction("e"), positive("e")
+    yield at_most(sp.diff(e * (1 - e), x), sp.diff(sp.log(1 + e), x), "ln(1 + ε) ≥ ε − ε²")
 
 
 class _OneEpsilon(bwk.PrimalDualBwK):
     def bound(self, opt: Any, K: Any, d: Any, B: Any, error_r: Any, error_c: Any, m: Any = math) -> Any:
         return super().bound(opt, K, d, B, error_r, error_c, m) - opt * self.epsilon(d, B, m)
-
-
-def _slowed(factor: float) -> Any:
-    return runs.varied(bwk.PrimalDualBwK, altered, v__eta=lambda eta: factor * eta)
 
 
 STEADY = {"rewards": [[1, 0.75]], "costs": [[[1, 0], [0, 1]]], "rho": [0.5, 0.5]}
@@ -113,7 +107,7 @@ CLAIMS = [
         "half as large.",
         rule,
         bwk.PrimalDualBwK,
-        _slowed(0.5),
+        runs.varied(bwk.PrimalDualBwK, scaled, v__eta=0.5),
         SOURCE,
         [{}, {"c_rad": 0}, {"c_rad": 0.5}, {"delta": 0.9}],
         [*runs.SHAPES, {"arms": 6, "rho": [0.2, 0.25], "horizon": 2500, "stop": "strict"}],
@@ -124,7 +118,7 @@ CLAIMS = [
         "never updates v.",
         warm_up,
         subject=bwk.PrimalDualBwK,
-        control=_slowed(0),
+        control=runs.varied(bwk.PrimalDualBwK, scaled, v__eta=0),
         source=SOURCE,
         evidence="pathwise",
         cases=generators.both_rules(STEADY, {**STEADY, "rho": [0.25, 0.625]}, FREE, horizon=20_000),
@@ -139,7 +133,7 @@ CLAIMS = [
         "errors of the estimates, E_r + E_c OPT_LP/B. The control never updates v.",
         clean_event,
         subject=bwk.PrimalDualBwK,
-        control=_slowed(0),
+        control=runs.varied(bwk.PrimalDualBwK, scaled, v__eta=0),
         evidence="pathwise",
         cases=generators.both_rules(runs.CROSSED, runs.THRIFT, horizon=100_000),
         search=lambda: generators.tables(3, 3, 2, horizon=st.just(20_000), stop=generators.STOPS),

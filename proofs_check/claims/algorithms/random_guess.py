@@ -18,8 +18,8 @@ from proofs_check.arithmetic import exact
 from proofs_check.arithmetic.symbolic import identity, positive, sympy
 from proofs_check.claims import generators, runs
 from proofs_check.claims.learners.rules import softmax
-from proofs_check.faults import altered
-from proofs_check.framework.claim import Claim, Inequality, halve, round_off
+from proofs_check.faults import scaled
+from proofs_check.framework.claim import Claim, Inequality, halve, loses_at_most, round_off
 from proofs_check.recording import recount
 
 SOURCE = "Immorlica et al. 2022"
@@ -53,21 +53,18 @@ def core(
     reg_p = certificate.primal_regret(gains[:m], run.arms[:m])
     reg_d = certificate.dual_regret(run.played(run.costs)[:m], y[:m])
     target, allowance = floor(best.value, guess / (d + 1), d), d * lam + (1 + lam) * reg_p + lam * reg_d
-    yield runs.loses_at_most(target, run.reward, allowance, "the core", tolerance=round_off(T, 1 + lam))
+    yield loses_at_most(target, run.reward, allowance, "the core", tolerance=round_off(T, 1 + lam))
 
 
 def ratio(algorithm: Any, rng: np.random.Generator, **case: Any) -> Iterator[Inequality]:
     instance = generators.sequence(**case)
     problem, d, opt = instance.problem, instance.problem.n_resources, bwk.best_fixed(instance).value
     for guess in (opt, opt / 2):
-        lam, reward = (
-            guess / (d + 1) / problem.budget,
-            recount.run(algorithm((guess, guess)), instance, rng).reward,
-        )
-        allowance = (1 + lam) * runs.proven_regret("bandit", problem) + lam * (
-            d + bwk.Hedge().bound(d, problem.horizon)
-        )
-        yield runs.loses_at_most(guess / (d + 1), reward, allowance, "g/(d + 1) − ALG", delta=runs.DELTA)
+        lam = guess / (d + 1) / problem.budget
+        reward = recount.run(algorithm((guess, guess)), instance, rng).reward
+        reg_p, reg_d = runs.proven_regret("bandit", problem), bwk.Hedge().bound(d, problem.horizon)
+        allowance = (1 + lam) * reg_p + lam * (d + reg_d)
+        yield loses_at_most(guess / (d + 1), reward, allowance, "g/(d + 1) − ALG", delta=runs.DELTA)
 
 
 def algebra(share: Callable[..., Any], rng: np.random.Generator) -> Iterator[Inequality]:
@@ -113,12 +110,15 @@ def _harmonic(n: int) -> Fraction:
     return sum((Fraction(1, k) for k in range(1, n + 1)), Fraction(0))
 
 
-def _scaled(factor: float) -> Any:
-    return runs.varied(bwk.RandomGuess, altered, lam=lambda lam: factor * lam)
-
-
 EXPENSIVE = {"rewards": [[0.25]], "costs": [[[1]]], "rho": [0.5]}
 TEMPTING = {**runs.BAIT, "rewards": [[0.25, 0], [0, 1]]}
+
+DRAWN = {
+    "horizon": st.integers(8, 3_000),
+    "stop": generators.STOPS,
+    "guess": st.sampled_from([1.0, 0.5, 0.25, 1.25]),
+    "feedback": st.sampled_from(list(runs.PRIMALS)),
+}
 
 CLAIMS = [
     runs.rule_claim(
@@ -127,7 +127,7 @@ CLAIMS = [
         "The control's λ is a tenth larger.",
         rule,
         bwk.RandomGuess,
-        _scaled(1.1),
+        runs.varied(bwk.RandomGuess, scaled, lam=1.1),
         SOURCE,
         [{}, {"guesses": [3, 200], "rate": 0.3}, {"guesses": [50, 50]}],
     ),
@@ -145,15 +145,7 @@ CLAIMS = [
             {**runs.CROSSED, "horizon": 20_000, "guess": 1, "feedback": "bandit"},
             *generators.both_rules(runs.CLIFF, horizon=20_000, guess=1, feedback="full"),
         ],
-        search=lambda: generators.tables(
-            3,
-            3,
-            3,
-            horizon=st.integers(8, 3_000),
-            stop=generators.STOPS,
-            guess=st.sampled_from([1.0, 0.5, 0.25, 1.25]),
-            feedback=st.sampled_from(list(runs.PRIMALS)),
-        ),
+        search=lambda: generators.tables(3, 3, 3, **DRAWN),
         examples=40,
         shrink=halve(),
         latex=r"\mathrm{ALG} \geq \min(T_0, \mathrm{OPT}_{FD} - dT_0) - d\lambda - \mathrm{Reg}_P"
@@ -165,7 +157,7 @@ CLAIMS = [
         "control's λ is a quarter as large.",
         ratio,
         subject=bwk.RandomGuess,
-        control=_scaled(0.25),
+        control=runs.varied(bwk.RandomGuess, scaled, lam=0.25),
         source=SOURCE,
         cases=[
             {**TEMPTING, "horizon": 600_000},

@@ -11,7 +11,7 @@ from bwk_ref import recommended
 from proofs_check import certificate
 from proofs_check.claims import generators, runs
 from proofs_check.faults import altered, misinformed
-from proofs_check.framework.claim import Claim, Inequality
+from proofs_check.framework.claim import Claim, Inequality, loses_at_most
 from proofs_check.recording import recount
 from proofs_check.stats import azuma
 
@@ -28,44 +28,34 @@ def _target(sequence: bool, **case: Any) -> tuple[bwk.Instance, float]:
     if not sequence:
         return (iid := generators.stochastic(**case)), bwk.lp_bound(iid).value
     instance = generators.sequence(**case)
-    return instance, instance.problem.rho * float(np.einsum("ti->i", instance.rewards).max())
+    return instance, instance.problem.rho * certificate.best_total(instance.rewards)
 
 
 def stochastic(policy: bwk.PolicyFactory, rng: np.random.Generator, **case: Any) -> Inequality:
     (instance, opt), delta = _target(False, **case), 0.05
     p, reward = instance.problem, recount.run(policy, instance, rng).reward
     bound = recommended.stochastic.bound(opt, p.null_arm, p.n_resources, p.horizon, p.budget, delta)
-    return runs.loses_at_most(opt, reward, bound, "regret", delta=2 * delta)
+    return loses_at_most(opt, reward, bound, "regret", delta=2 * delta)
 
 
 def adversarial(policy: bwk.PolicyFactory, rng: np.random.Generator, **case: Any) -> Inequality:
     (instance, target), config = _target(**case), recommended.adversarial
-    n, d, T, lam = (
-        instance.problem.n_arms,
-        instance.problem.n_resources,
-        instance.horizon,
-        1 / instance.problem.rho,
-    )
+    n, d, T, lam = certificate.sizes(instance.problem)
     dual: Any = config.dual
     bound = certificate.stochastic_slack(config.primal_bound(n, lam**2 * T), dual.bound(d + 1, T), lam)
     most = instance.outcomes()[0].max(axis=1).sum() if case["sequence"] else T
-    margin, mean = (
-        azuma(REPLICAS, most, MEAN_DELTA) / REPLICAS,
-        bwk.simulate(policy, instance, REPLICAS, rng, workers=1).mean,
-    )
-    return runs.loses_at_most(
-        target, mean, bound + margin, "ρU" if case["sequence"] else "OPT_LP", delta=MEAN_DELTA
-    )
+    margin = azuma(REPLICAS, most, MEAN_DELTA) / REPLICAS
+    mean = bwk.simulate(policy, instance, REPLICAS, rng, workers=1).mean
+    label = "ρU" if case["sequence"] else "OPT_LP"
+    return loses_at_most(target, mean, bound + margin, label, delta=MEAN_DELTA)
 
 
 def full(policy: bwk.PolicyFactory, rng: np.random.Generator, **case: Any) -> Inequality:
     (instance, target), config = _target(**case), recommended.full
-    p = instance.problem
-    bound = certificate.closed_form(
-        config.primal, config.dual, p.n_arms, p.n_resources, p.horizon, 1 / p.rho, runs.DELTA
-    )
+    sizes = certificate.sizes(instance.problem)
+    bound = certificate.closed_form(config.primal, config.dual, *sizes, runs.DELTA)
     label, reward = "ρU" if case["sequence"] else "OPT_LP", recount.run(policy, instance, rng).reward
-    return runs.loses_at_most(target, reward, bound, label, delta=2 * runs.DELTA)
+    return loses_at_most(target, reward, bound, label, delta=2 * runs.DELTA)
 
 
 def _cheap(policy: Any) -> Any:

@@ -14,7 +14,7 @@ from bwk_ref.model import Array
 from proofs_check.arithmetic.symbolic import identity, positive, sympy
 from proofs_check.claims import runs
 from proofs_check.claims.learners.rules import before
-from proofs_check.faults import altered
+from proofs_check.faults import scaled
 from proofs_check.framework.claim import Claim, Inequality, round_off
 from proofs_check.recording.taps import LearnerTap
 
@@ -27,10 +27,8 @@ def _replayed(
     run = runs.observed(algorithm(rate, dual) if rate else algorithm(dual=dual), instance, rng, tap=True)
     prices = dual.p[:, :-1] / run.problem.rho
     squares = np.maximum(prices @ np.array(run.problem.max_cost), 1) ** 2
-    eta, payoffs = (
-        (rate or 2) / np.sqrt(squares.cumsum()),
-        run.rewards - np.einsum("tij,tj->ti", run.costs, prices),
-    )
+    eta = (rate or 2) / np.sqrt(squares.cumsum())
+    payoffs = run.rewards - np.einsum("tij,tj->ti", run.costs, prices)
     baseline = (run.p < eta[:, None] ** 2).astype(float)
     estimates = baseline[:, None] + np.eye(run.problem.n_arms) * ((payoffs - baseline) / run.p)[:, None]
     return run, dual, squares, eta, estimates
@@ -51,9 +49,8 @@ def rule(algorithm: Any, instance: bwk.Instance, rng: Any, rate: float | None = 
 
 
 def steps(algorithm: Any, rng: np.random.Generator, shape: Any, rate: float) -> Iterator[Inequality]:
-    run, _, squares, eta, estimates = _replayed(
-        bwk.ScaledLagrangeBwK, runs.random_instance(rng, **shape), rng, rate
-    )
+    instance = runs.random_instance(rng, **shape)
+    run, _, squares, eta, estimates = _replayed(bwk.ScaledLagrangeBwK, instance, rng, rate)
     n, p, rates = run.problem.n_arms, run.p[:, None], eta[:, None, None]
     losses = (rates > 1) - estimates  # while η > 1 every arm has the baseline 1, which changes no regret
     stability = (rates * p**1.5 * losses**2 / (2 + rates * np.sqrt(p) * losses)).sum(axis=2)
@@ -85,7 +82,7 @@ CLAIMS = [
         "rate is a tenth larger.",
         rule,
         bwk.ScaledLagrangeBwK,
-        runs.varied(bwk.ScaledLagrangeBwK, altered, rate=lambda rate: 1.1 * rate),
+        runs.varied(bwk.ScaledLagrangeBwK, scaled, rate=1.1),
         "derived",
         [{}, {"rate": 8}, {"rate": 0.5}],
     ),

@@ -15,8 +15,8 @@ from proofs_check import certificate
 from proofs_check.arithmetic.symbolic import identity, positive, sympy
 from proofs_check.claims import generators, runs
 from proofs_check.claims.learners.rules import before, softmax
-from proofs_check.faults import altered
-from proofs_check.framework.claim import Claim, Inequality, round_off
+from proofs_check.faults import scaled
+from proofs_check.framework.claim import Claim, Inequality, loses_at_most, round_off
 from proofs_check.recording import recount
 from proofs_check.stats import azuma
 
@@ -42,9 +42,8 @@ def rule(
     y = np.array(prices) / max(lam, sum(prices))
     usage = np.column_stack([np.einsum("ti,tij->tj", run.p, run.costs), np.full(len(run.p), 1 / lam)])
     y, dual = _checked(np.append(y, 1 - y.sum()), usage, lam, problem)
-    p, primal = _checked(
-        np.array(mixture, float), runs.unit_gains(run, lam * y[:, :-1], lam, y[:, -1:]), 1 + lam, problem
-    )
+    gains = runs.unit_gains(run, lam * y[:, :-1], lam, y[:, -1:])
+    p, primal = _checked(np.array(mixture, float), gains, 1 + lam, problem)
     yield Inequality.equal(run.p, p, "the distributions played", tolerance=round_off(problem.horizon))
     yield Inequality(switches, primal + dual, "the case makes this many sides switch", gauge=False)
 
@@ -60,9 +59,8 @@ def _nearly_right(instance: bwk.Stochastic, towards: int) -> tuple[bwk.Optimum, 
 def keeps(algorithm: Any, rng: np.random.Generator, towards: int, **case: Any) -> Inequality:
     instance, seed = generators.stochastic(**case), rng.integers(2**62)
     (_, mixture, prices, _), problem = _nearly_right(instance, towards), instance.problem
-    ours, fixed = (
-        bwk.run(policy, instance, seed) for policy in (algorithm(mixture, prices), bwk.Fixed(mixture))
-    )
+    ours = bwk.run(algorithm(mixture, prices), instance, seed)
+    fixed = bwk.run(bwk.Fixed(mixture), instance, seed)
     delta = (problem.n_arms + problem.n_resources + 1) / (8 * problem.horizon)
     label = "the rounds that differ from the prediction's own run"
     return Inequality(np.sum(ours.arms != fixed.arms), 0, label, delta=delta, gauge=False)
@@ -78,25 +76,22 @@ def smoothness(loss: Callable[..., float], rng: Any, towards: int, **case: Any) 
     (best, mixture, prices, eta), problem = _nearly_right(instance, towards), instance.problem
     T, B, (rewards, costs) = problem.horizon, problem.budget, instance.means()
     mean = bwk.instances.phases([T], rewards[None, :-1], costs[None, :-1], B, stop=problem.stop)
-    yield runs.loses_at_most(
-        best.value, bwk.fixed_value(mean, mixture), loss(eta * T, best.value, B), "at the means"
-    )
+    at_means = bwk.fixed_value(mean, mixture)
+    yield loses_at_most(best.value, at_means, loss(eta * T, best.value, B), "at the means")
     allowance = loss(eta * T + azuma(T, 1, runs.DELTA / (problem.n_resources + 1)), best.value, B)
     reward = recount.run(bwk.CheckAndSwitch(mixture, prices), instance, rng).reward
-    yield runs.loses_at_most(best.value, reward, allowance, "on the run", delta=2 * runs.DELTA)
+    yield loses_at_most(best.value, reward, allowance, "on the run", delta=2 * runs.DELTA)
 
 
 def robustness(algorithm: Any, rng: Any, mixture: Any, prices: Any, **case: Any) -> Inequality:
     instance = generators.stochastic(**case)
     problem, opt = instance.problem, bwk.lp_bound(instance).value
-    n, d, T, lam = problem.n_arms, problem.n_resources, problem.horizon, 1 / problem.rho
+    n, d, T, lam = certificate.sizes(problem)
     checking = 2 * threshold(T, T, problem.rho) + 1 + 2 * lam
     sampling = lam * azuma(T, 1, runs.DELTA / d)  # the stop reads the arms' costs, and the dual the mixtures'
-    allowance = (
-        certificate.closed_form(bwk.Hedge(), bwk.Hedge(), n, d, T, lam, runs.DELTA) + checking + sampling
-    )
+    learning = certificate.closed_form(bwk.Hedge(), bwk.Hedge(), n, d, T, lam, runs.DELTA)
     reward = recount.run(algorithm(mixture, prices), instance, rng).reward
-    return runs.loses_at_most(opt, reward, allowance, "regret", delta=3 * runs.DELTA)
+    return loses_at_most(opt, reward, learning + checking + sampling, "regret", delta=3 * runs.DELTA)
 
 
 def algebra(h: Callable[..., Any], rng: np.random.Generator) -> Iterator[Inequality]:
@@ -108,8 +103,7 @@ def algebra(h: Callable[..., Any], rng: np.random.Generator) -> Iterator[Inequal
 
 
 def _patient(factor: float) -> Any:
-    sides = dict.fromkeys(("primal_learner__h_1", "dual_learner__h_1"), lambda h: factor * h)
-    return runs.varied(bwk.CheckAndSwitch, altered, **sides)
+    return runs.varied(bwk.CheckAndSwitch, scaled, primal_learner__h_1=factor, dual_learner__h_1=factor)
 
 
 OPPOSITES = {"rewards": [[1, 0], [0.875, 0]], "costs": [[[0], [1]], [[0.125], [1]]]}
@@ -133,15 +127,7 @@ CLAIMS = [
         source=f"{SOURCE}, Algorithms 4 and 5",
         evidence="pathwise",
         cases=[
-            {
-                **table,
-                "rho": rho,
-                "horizon": T,
-                "stop": stop,
-                "mixture": x,
-                "prices": prices,
-                "switches": switches,
-            }
+            dict(table, rho=rho, horizon=T, stop=stop, mixture=x, prices=prices, switches=switches)
             for table, rho, T, stop, x, prices, switches in (
                 (OPPOSITES, [0.8], 2_500, "strict", [0, 1, 0], [1.25], 2),
                 (OPPOSITES, [1.0], 110**2, "strict", [0, 1, 0], [9], 2),

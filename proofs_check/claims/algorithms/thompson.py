@@ -15,7 +15,7 @@ from proofs_check.arithmetic import exact
 from proofs_check.arithmetic.symbolic import identity, positive, sympy
 from proofs_check.claims import generators, runs
 from proofs_check.faults import altered
-from proofs_check.framework.claim import Claim, Inequality
+from proofs_check.framework.claim import Claim, Inequality, loses_at_most
 from proofs_check.recording import recount
 from proofs_check.stats import azuma
 
@@ -72,24 +72,21 @@ def bayesian(
     else:
         bound, width = bwk.ThompsonSampling(pace).bound(2, d, T, B) + 1, T + azuma(T, 1 + T / B, 1 / T)
     margin = azuma(draws, width, DELTA) / draws
-    return runs.loses_at_most(opt, earned, bound + margin, "Bayesian regret", delta=DELTA)
+    return loses_at_most(opt, earned, bound + margin, "Bayesian regret", delta=DELTA)
 
 
 def _shop(demand: Any, stock: float, horizon: int, stop: Any) -> bwk.Stochastic:
     sold = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
-    return bwk.Stochastic(
-        sold * PRICES, sold, stock, horizon, np.where(sold, demand, 1 - demand).prod(axis=1), stop=stop
-    )
+    chances = np.where(sold, demand, 1 - demand).prod(axis=1)
+    return bwk.Stochastic(sold * PRICES, sold, stock, horizon, chances, stop=stop)
 
 
 def example(
     build: Callable[..., Any], rng: Any, stock: str, value: str, mixture: list[str]
 ) -> Iterator[Inequality]:
     prices = np.array([Fraction(p) for p in ("29.9", "34.9", "39.9", "44.9")])
-    demand, x = (
-        np.array([Fraction(k, 10) for k in (8, 6, 3, 1)]),
-        np.array([float(Fraction(v)) for v in mixture]),
-    )
+    demand = np.array([Fraction(k, 10) for k in (8, 6, 3, 1)])
+    x = np.array([float(Fraction(v)) for v in mixture])
     best = exact.maximum(prices * demand, [demand, [1] * 4], [Fraction(stock), 1])
     yield Inequality.equal(best, Fraction(value), "the value, in rationals")
     instance, pace = build(float(Fraction(stock)), 1_000), np.array([float(Fraction(stock))])

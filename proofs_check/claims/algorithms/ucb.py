@@ -13,8 +13,8 @@ from bwk_ref.algorithms.ucb import reach
 from bwk_ref.model import Array
 from proofs_check.arithmetic.symbolic import identity, positive, sympy
 from proofs_check.claims import generators, runs
-from proofs_check.faults import altered, misinformed
-from proofs_check.framework.claim import Case, Claim, Inequality, halve, round_off
+from proofs_check.faults import misinformed, scaled
+from proofs_check.framework.claim import Case, Claim, Inequality, halve, loses_at_most, round_off
 from proofs_check.recording import recount
 
 SOURCE = "Agrawal and Devanur 2014"
@@ -80,14 +80,12 @@ def vanishing(algorithm: Any, rng: Any, mean: float, gamma: float, horizon: int,
     return Inequality(1 - alive.sum(), allowed, "ever γ too low", vacuous=allowed >= 1)
 
 
-def regret(policy: Any, config: bwk.UCBBwK, rng: np.random.Generator, **case: Any) -> Inequality:
-    instance = generators.stochastic(**case)
+def regret(algorithm: Any, rng: np.random.Generator, setting: Case, **case: Any) -> Inequality:
+    instance, config = generators.stochastic(**case), bwk.UCBBwK(**setting)
     p, opt = instance.problem, bwk.lp_bound(instance).value
     allowance = config.bound(opt, p.null_arm, p.n_resources, p.horizon, p.budget)
-    delta = config.delta * (2 if config.vanish else 1)
-    return runs.loses_at_most(
-        opt, recount.run(policy, instance, rng).reward, allowance, "regret", delta=delta
-    )
+    reward = recount.run(algorithm(**setting), instance, rng).reward
+    return loses_at_most(opt, reward, allowance, "regret", delta=config.delta * (2 if config.vanish else 1))
 
 
 def lasts(policy: bwk.PolicyFactory, rng: np.random.Generator, **case: Any) -> Inequality:
@@ -127,7 +125,7 @@ class _NoEarlyStop(bwk.UCBBwK):
 
 
 def _narrowed(factor: float) -> Any:
-    return runs.varied(bwk.UCBBwK, altered, x=lambda x: factor * x, enough=lambda pulls: factor * pulls)
+    return runs.varied(bwk.UCBBwK, scaled, x=factor, enough=factor)
 
 
 OVERPACED = runs.varied(bwk.UCBBwK, misinformed, budget=lambda budget: 2 * budget)
@@ -191,9 +189,7 @@ CLAIMS = [
         "ucb-bwk.regret",
         "With probability 0.95, OPT_LP − ALG ≤ Δ + (εB + Δ + 2) OPT_LP/B, for Δ = K + 2√(2xKT) + √(2xT). The "
         "updated pace multiplies the second Δ by a logarithm. The control keeps twice the pace.",
-        lambda algorithm, rng, setting, **case: regret(
-            algorithm(**setting), bwk.UCBBwK(**setting), rng, **case
-        ),
+        regret,
         subject=bwk.UCBBwK,
         control=OVERPACED,
         cases=[

@@ -17,8 +17,8 @@ from proofs_check.claims import generators, runs
 from proofs_check.claims.algorithms.potential import SOURCE, constants, gradient, norm
 from proofs_check.claims.algorithms.vector_costs import NORMED
 from proofs_check.claims.learners.rules import softmax
-from proofs_check.faults import altered
-from proofs_check.framework.claim import Claim, Inequality, round_off
+from proofs_check.faults import scaled
+from proofs_check.framework.claim import Claim, Inequality, loses_at_most, round_off
 from proofs_check.recording import recount
 from proofs_check.stats import azuma
 
@@ -77,9 +77,9 @@ def ratio(
     (_, d, T, B), (most, gains), m = run.sizes, _gains(run, best.value), min(best.rounds, len(run.arms))
     target, reward = bwk.VectorBwK.share(d, p, B) * best.value, run.reward
     measured = most + (1 + most) * certificate.primal_regret(gains[:m], run.arms[:m])
-    yield runs.loses_at_most(target, reward, measured, "with the measured regret", tolerance=round_off(T))
+    yield loses_at_most(target, reward, measured, "with the measured regret", tolerance=round_off(T))
     proven = most + (1 + most) * runs.proven_regret(feedback, run.problem)
-    yield runs.loses_at_most(target, reward, proven, "with the proven regret", delta=runs.DELTA)
+    yield loses_at_most(target, reward, proven, "with the proven regret", delta=runs.DELTA)
 
 
 def regret(
@@ -90,7 +90,7 @@ def regret(
     learning = runs.proven_regret(feedback, problem) + azuma(problem.horizon, 1, runs.DELTA)
     reward = recount.run(algorithm(opt, runs.PRIMALS[feedback]), instance, rng).reward
     allowance = bwk.StochasticVectorBwK(opt).bound(learning, problem)
-    return runs.loses_at_most(opt, reward, allowance, "regret", delta=2 * runs.DELTA)
+    return loses_at_most(opt, reward, allowance, "regret", delta=2 * runs.DELTA)
 
 
 def proof_constants(share: Callable[..., float], rng: Any, d: int, p: float | None) -> Iterator[Inequality]:
@@ -107,12 +107,8 @@ def proof_constants(share: Callable[..., float], rng: Any, d: int, p: float | No
     for problem in (bwk.Problem(3, d, T, 1_000, norm=p) for T in (800, 4_000)):
         (N, r, epsilon), lam = _rates(problem), 700 / 1_000
         spread, step = 2 ** (1 / r), epsilon * max(problem.rho, 1)
-        earned = (
-            lam * 1_000 * (1 - epsilon - step)
-            - (spread - 1) * 700
-            - spread * lam * N
-            - (1 + spread * lam * N) * 9
-        )
+        spent = lam * 1_000 * (1 - epsilon - step)
+        earned = spent - (spread - 1) * 700 - spread * lam * N - (1 + spread * lam * N) * 9
         bound = bwk.StochasticVectorBwK(700).bound(9, problem)
         yield Inequality.equal(bound, 700 - earned, "the steps of Proposition 7", tolerance=700 * ulps)
     if d == 2 and p == math.inf:
@@ -136,10 +132,6 @@ def lower_bound(phases: Any, rng: Any, k: int, p: float | None, stop: Any) -> It
     yield Inequality(np.mean(earned, axis=0).max(), allowed, "the mean reward", vacuous=allowed >= k * L)
 
 
-def _scaled(algorithm: Any, factor: float) -> Any:
-    return runs.varied(algorithm, altered, lam=lambda lam: factor * lam)
-
-
 def _twice(table: dict[str, Any]) -> dict[str, Any]:
     """The table with a second resource, which every arm uses half as much."""
     return {**table, "costs": (np.array(table["costs"]) * [1, 0.5]).tolist(), "rho": table["rho"] * 2}
@@ -152,7 +144,7 @@ CLAIMS = [
         "control has λ = G/B.",
         rule,
         bwk.VectorBwK,
-        _scaled(bwk.VectorBwK, 2),
+        runs.varied(bwk.VectorBwK, scaled, lam=2),
         f"{SOURCE}, §4",
         [{}, {"opt": 150}, {"opt": 0}],
         NORMED,
@@ -163,7 +155,7 @@ CLAIMS = [
         "3N/(40A)); and c = 1/2 for one resource. The control's λ is a fiftieth as large.",
         ratio,
         subject=bwk.VectorBwK,
-        control=_scaled(bwk.VectorBwK, 0.02),
+        control=runs.varied(bwk.VectorBwK, scaled, lam=0.02),
         source=f"{SOURCE}, Theorem 5",
         evidence="pathwise",
         cases=[
@@ -219,7 +211,7 @@ CLAIMS = [
         "the learner is paid r − (OPT/B) c·∇Ψ_{p,r}, time included. The control has λ = OPT/(2B).",
         stochastic_rule,
         bwk.StochasticVectorBwK,
-        _scaled(bwk.StochasticVectorBwK, 0.5),
+        runs.varied(bwk.StochasticVectorBwK, scaled, lam=0.5),
         f"{SOURCE}, Appendix A",
         [{"opt": 150, "feedback": "bandit"}, {"opt": 20, "feedback": "full"}, {"opt": 0, "feedback": "full"}],
         NORMED,
@@ -230,7 +222,7 @@ CLAIMS = [
         "λN is the range of the payoffs. The control's λ is a tenth as large.",
         regret,
         subject=bwk.StochasticVectorBwK,
-        control=_scaled(bwk.StochasticVectorBwK, 0.1),
+        control=runs.varied(bwk.StochasticVectorBwK, scaled, lam=0.1),
         source=f"{SOURCE}, Proposition 7",
         cases=[
             {**table, "p": p, "horizon": 200_000, "feedback": feedback, "stop": stop}

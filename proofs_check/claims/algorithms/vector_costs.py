@@ -13,7 +13,7 @@ from bwk_ref.algorithms.vector_costs import adversarial_load, stochastic_load
 from proofs_check.arithmetic.symbolic import identity, positive
 from proofs_check.claims import runs
 from proofs_check.claims.algorithms.potential import SOURCE, constants, gradient, norm
-from proofs_check.faults import altered
+from proofs_check.faults import scaled
 from proofs_check.framework.claim import Claim, Inequality
 from proofs_check.recording import recount
 from proofs_check.stats import azuma
@@ -58,17 +58,13 @@ def algebra(bound: Any, rng: np.random.Generator) -> Iterator[Inequality]:
     yield identity(adversarial_load(opt, R, N, A), proof, "Theorem 2")
 
 
-def _slowed(factor: float) -> Any:
-    return runs.varied(bwk.VectorCosts, altered, potential__rate=lambda rate: factor * rate)
-
-
 CLAIMS = [
     runs.rule_claim(
         "vector-costs",
         "the learner's loss is c·∇Ψ(Λ)/N, over the real arms. The control's ε is a tenth smaller.",
         rule,
         bwk.VectorCosts,
-        _slowed(0.9),
+        runs.varied(bwk.VectorCosts, scaled, potential__rate=0.9),
         SOURCE,
         [{}, {"opt": 4}, {"opt": 0.1}],
         NORMED,
@@ -79,7 +75,7 @@ CLAIMS = [
         "(1 + ε)(OPT + NR) + A/ε on i.i.d. input. The control never moves its gradient.",
         load,
         subject=bwk.VectorCosts,
-        control=_slowed(0),
+        control=runs.varied(bwk.VectorCosts, scaled, potential__rate=0),
         source=f"{SOURCE}, Theorems 1 and 2",
         cases=[
             {"d": d, "p": p, "horizon": 20_000, "sequence": sequence}

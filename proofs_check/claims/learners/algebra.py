@@ -33,19 +33,13 @@ def tuned_rates(factor: float, rng: np.random.Generator) -> Iterator[Inequality]
     def hedge(eta: Any) -> Any:
         return a / eta + eta * T / 8
 
-    yield from _tuned(
-        hedge, factor * bwk.Hedge().learning_rate(n, T, sp), bwk.Hedge().bound(n, T, delta, sp), "Hedge"
-    )
-    yield identity(
-        with_fields(bwk.Hedge(), rate=rate).bound(n, T, delta, sp), hedge(rate), "Hedge at any rate"
-    )
-    exp3 = bwk.Exp3()
-    yield from _tuned(
-        lambda eta: a / eta + eta * T * n / 2,
-        exp3.learning_rate(n, T, sp),
-        exp3.bound(n, T, delta, sp),
-        "Exp3",
-    )
+    def exp3(eta: Any) -> Any:
+        return a / eta + eta * T * n / 2
+
+    eta, any_rate = factor * bwk.Hedge().learning_rate(n, T, sp), with_fields(bwk.Hedge(), rate=rate)
+    yield from _tuned(hedge, eta, bwk.Hedge().bound(n, T, delta, sp), "Hedge")
+    yield identity(any_rate.bound(n, T, delta, sp), hedge(rate), "Hedge at any rate")
+    yield from _tuned(exp3, bwk.Exp3().learning_rate(n, T, sp), bwk.Exp3().bound(n, T, delta, sp), "Exp3")
 
     ix, m = bwk.Exp3IX(), n - 1  # ln(m + 1) = a
     eta = ix.learning_rate(m, T, sp)
@@ -90,9 +84,7 @@ def printed(tsallis_log: int, rng: np.random.Generator) -> Iterator[Inequality]:
     )
     yield identity(bwk.TsallisINF(False).bound(n, T, delta, sp), 4 * root + 1, "plain Tsallis-INF")
     yield identity(ucb.gap_bound([gap], T, sp), 8 * a / gap + (1 + sp.pi**2 / 3) * gap, "UCB1")
-    threshold = sp.sqrt(
-        8 * n * a / T
-    )  # smaller gaps cost at most T times this; larger ones follow the theorem
+    threshold = sp.sqrt(8 * n * a / T)  # smaller gaps cost at most T times this; larger follow the theorem
     split = threshold * T + n * (8 * a / threshold + 1 + sp.pi**2 / 3)
     yield identity(ucb.bound(n, T, delta, sp), split, "UCB1 for any gaps")
 

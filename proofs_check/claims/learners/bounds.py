@@ -14,10 +14,11 @@ import bwk_ref as bwk
 from bwk_ref.model import Array
 from bwk_ref.numerics import point_mass
 from proofs_check import stats
+from proofs_check.certificate import best_total
 from proofs_check.claims import generators
-from proofs_check.faults import altered
+from proofs_check.faults import altered, scaled
 from proofs_check.framework.claim import Case, Claim, Inequality, halve, round_off
-from proofs_check.recording import lone_learner
+from proofs_check.recording.lone_learner import Alone, free, recorded
 
 DELTA = 0.01
 REPLICAS = 500
@@ -33,27 +34,23 @@ def gains_of(phases: list[list[list[float]]], horizon: int) -> Array:
 
 def _best_and_worst(gains: Array) -> tuple[float, float]:
     """The best action's total, and the largest regret possible."""
-    best = float(np.einsum("ti->i", gains).max())
+    best = best_total(gains)
     return best, best - float(functools.reduce(np.minimum, gains.T).sum())
 
 
 def pathwise(config: Any, learner: Any, rng: np.random.Generator, **case: Any) -> Inequality:
     gains = gains_of(**case)
     (T, n), (best, worst) = gains.shape, _best_and_worst(gains)
-    regret, bound = best - np.sum(lone_learner.recorded(learner, gains, rng).p * gains), config.bound(n, T)
+    regret, bound = best - np.sum(recorded(learner, gains, rng).p * gains), config.bound(n, T)
     return Inequality(regret, bound, "regret", tolerance=round_off(T * n), vacuous=bound >= worst)
 
 
 def realised(config: Any, learner: Any, rng: np.random.Generator, **case: Any) -> Inequality:
     gains = gains_of(**case)
     (T, n), (best, worst) = gains.shape, _best_and_worst(gains)
-    arms, bound = (
-        bwk.run(lone_learner.Alone(learner), lone_learner.free(gains), rng).arms,
-        config.bound(n, T, DELTA),
-    )
-    return Inequality(
-        best - gains[np.arange(T), arms].sum(), bound, "regret", delta=DELTA, vacuous=bound >= worst
-    )
+    arms = bwk.run(Alone(learner), free(gains), rng).arms
+    regret, bound = best - gains[np.arange(T), arms].sum(), config.bound(n, T, DELTA)
+    return Inequality(regret, bound, "regret", delta=DELTA, vacuous=bound >= worst)
 
 
 def _in_expectation(regrets: Array, width: float, bound: float, worst: float) -> Inequality:
@@ -64,9 +61,7 @@ def _in_expectation(regrets: Array, width: float, bound: float, worst: float) ->
 def pseudo(config: Any, learner: Any, rng: np.random.Generator, **case: Any) -> Inequality:
     gains = gains_of(**case)
     (T, n), (best, worst) = gains.shape, _best_and_worst(gains)
-    totals = bwk.simulate(
-        lone_learner.Alone(learner), lone_learner.free(gains), REPLICAS, rng, workers=1
-    ).totals
+    totals = bwk.simulate(Alone(learner), free(gains), REPLICAS, rng, workers=1).totals
     return _in_expectation(best - totals, T, config.bound(n, T), worst)
 
 
@@ -74,9 +69,7 @@ def independent(
     learner: Any, rng: np.random.Generator, means: list[float], horizon: int
 ) -> Iterator[Inequality]:
     instance, best = bwk.Bernoulli(means, [0] * len(means), horizon, horizon), max(means)
-    regrets = (
-        best * horizon - bwk.simulate(lone_learner.Alone(learner), instance, REPLICAS, rng, workers=1).totals
-    )
+    regrets = best * horizon - bwk.simulate(Alone(learner), instance, REPLICAS, rng, workers=1).totals
     config, gaps = bwk.UCB1(), [best - mean for mean in means if mean < best]
     bound = min(config.gap_bound(gaps, horizon), config.bound(len(means), horizon))
     yield _in_expectation(regrets, horizon, bound, max(gaps) * horizon)
@@ -131,17 +124,13 @@ def bound_claim(name: str, source: str, config: Any, fault: Any, latex: str) -> 
     )
 
 
-def _rate(config: Any, factor: float) -> Any:
-    return altered(config, eta=lambda eta: factor * eta)
-
-
 def _late(config: Any) -> Any:
     return altered(config, t=lambda _: 10**7)
 
 
 BUBECK, ZIMMERT = "Bubeck, Cesa-Bianchi 2012", "Zimmert, Seldin 2021"
 CLAIMS = [
-    bound_claim("hedge", "textbook", bwk.Hedge(), _rate(bwk.Hedge(), 3), r"\sqrt{T \ln n / 2}"),
+    bound_claim("hedge", "textbook", bwk.Hedge(), scaled(bwk.Hedge(), eta=3), r"\sqrt{T \ln n / 2}"),
     bound_claim(
         "adahedge",
         "de Rooij et al. 2014",
@@ -153,16 +142,18 @@ CLAIMS = [
         "gradient-descent",
         "textbook",
         bwk.GradientDescent(),
-        _rate(bwk.GradientDescent(), 1 / 4),
+        scaled(bwk.GradientDescent(), eta=1 / 4),
         r"\sqrt{(n-1)T}",
     ),
-    bound_claim("exp3", BUBECK, bwk.Exp3(), _rate(bwk.Exp3(), 1 / 8), r"\sqrt{2Tn \ln n}"),
-    bound_claim("exp3-p", BUBECK, bwk.Exp3P(), _rate(bwk.Exp3P(), 1 / 20), r"5.15 \sqrt{Tn \ln(n/\delta)}"),
+    bound_claim("exp3", BUBECK, bwk.Exp3(), scaled(bwk.Exp3(), eta=1 / 8), r"\sqrt{2Tn \ln n}"),
+    bound_claim(
+        "exp3-p", BUBECK, bwk.Exp3P(), scaled(bwk.Exp3P(), eta=1 / 20), r"5.15 \sqrt{Tn \ln(n/\delta)}"
+    ),
     bound_claim(
         "exp3-ix",
         "Lattimore, Szepesvári",
         bwk.Exp3IX(),
-        _rate(bwk.Exp3IX(), 1 / 20),
+        scaled(bwk.Exp3IX(), eta=1 / 20),
         r"\sqrt{8Tn \ln(n+1)} + \sqrt{\frac{Tn}{2\ln(n+1)}} \ln\frac{1}{\delta} + \ln\frac{n+1}{\delta}",
     ),
     bound_claim(

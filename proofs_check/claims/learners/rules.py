@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 import bwk_ref as bwk
 from bwk_ref.model import Array, Indices
-from proofs_check.faults import altered
+from proofs_check.faults import altered, scaled
 from proofs_check.framework.claim import Claim, Inequality, halve, round_off
 from proofs_check.recording import lone_learner
 
@@ -109,24 +109,15 @@ def ucb1(g: Array, p: Array, arms: Indices) -> Array:
 
 
 def follows(
-    rules: list[Rule],
-    tolerance: float,
-    learners: list[Any],
-    rng: np.random.Generator,
-    n: int,
-    horizon: int,
-    skew: float,
-) -> list[Inequality]:
+    rules: list[Rule], tolerance: float, learners: list[Any], rng: Any, n: int, horizon: int, skew: float
+) -> Iterator[Inequality]:
     means = np.linspace(0.5 - skew, 0.5 + skew, n)[rng.permutation(n)]
-    gains, found = rng.binomial(4, means, (horizon, n)) / 4, []
+    gains = rng.binomial(4, means, (horizon, n)) / 4
+    # Sums of T terms, times a rate of up to n ln n / (1/4), the least gap that these gains allow.
+    allowed = tolerance + round_off(horizon, 4 * n * n)
     for k, (rule, learner) in enumerate(zip(rules, learners, strict=True)):
         tap = lone_learner.recorded(learner, gains, rng)
-        # Sums of T terms, times a rate of up to n ln n / (1/4), the least gap that these gains allow.
-        allowed = tolerance + round_off(horizon, 4 * n * n)
-        found.append(
-            Inequality.equal(tap.p, rule(gains, tap.p, tap.arms), f"configuration {k}", tolerance=allowed)
-        )
-    return found
+        yield Inequality.equal(tap.p, rule(gains, tap.p, tap.arms), f"configuration {k}", tolerance=allowed)
 
 
 def rule_claim(name: str, source: str, rules: dict[Any, Rule], fault: Any, tolerance: float = 0.0) -> Claim:
@@ -148,17 +139,13 @@ def rule_claim(name: str, source: str, rules: dict[Any, Rule], fault: Any, toler
     )
 
 
-def _faster(learner: Any) -> Any:
-    return altered(learner, eta=lambda eta: 1.01 * eta)
-
-
 BUBECK = "Bubeck, Cesa-Bianchi 2012"
 CLAIMS = [
     rule_claim(
         "hedge",
         "textbook",
         {bwk.Hedge(): hedge, bwk.Hedge(rate=0.3): functools.partial(hedge, rate=0.3)},
-        _faster(bwk.Hedge()),
+        scaled(bwk.Hedge(), eta=1.01),
     ),
     rule_claim(
         "adahedge",
@@ -174,16 +161,11 @@ CLAIMS = [
             bwk.GradientDescent(scale=3, start=0.5): functools.partial(gradient_descent, scale=3, start=0.5),
             bwk.GradientDescent(rate=2.0): functools.partial(gradient_descent, rate=2.0),
         },
-        _faster(bwk.GradientDescent()),
+        scaled(bwk.GradientDescent(), eta=1.01),
     ),
-    rule_claim("exp3", BUBECK, {bwk.Exp3(): exp3}, _faster(bwk.Exp3())),
-    rule_claim("exp3-p", BUBECK, {bwk.Exp3P(): exp3_p}, altered(bwk.Exp3P(), beta=lambda beta: beta / 2)),
-    rule_claim(
-        "exp3-ix",
-        "Lattimore, Szepesvári",
-        {bwk.Exp3IX(): exp3_ix},
-        altered(bwk.Exp3IX(), gamma=lambda g: 2 * g),
-    ),
+    rule_claim("exp3", BUBECK, {bwk.Exp3(): exp3}, scaled(bwk.Exp3(), eta=1.01)),
+    rule_claim("exp3-p", BUBECK, {bwk.Exp3P(): exp3_p}, scaled(bwk.Exp3P(), beta=0.5)),
+    rule_claim("exp3-ix", "Lattimore, Szepesvári", {bwk.Exp3IX(): exp3_ix}, scaled(bwk.Exp3IX(), gamma=2)),
     rule_claim(
         "tsallis-inf",
         "Zimmert, Seldin 2021",

@@ -42,13 +42,9 @@ def prediction_error(loss: Callable[..., float], rng: Any, horizon: int, rho: fl
     lost = best.value - bwk.fixed_value(instance.draw(0), mixture)
     yield Inequality(lost, loss(eta * T, best.value, rho * T), "the loss")
     yield Inequality.equal(lost, eta * T / (rho + eta * (1 - rho)), "it is about ηT/ρ", tolerance=1 / rho + 1)
-    ours, fixed = (
-        bwk.run(policy, instance, seed)
-        for policy in (bwk.CheckAndSwitch(mixture, [1 / rho]), bwk.Fixed(mixture))
-    )
-    yield Inequality(
-        abs(ours.reward - fixed.reward), 0, "the algorithm keeps this prediction", delta=1 / T, gauge=False
-    )
+    ours = bwk.run(bwk.CheckAndSwitch(mixture, [1 / rho]), instance, seed)
+    gap = abs(ours.reward - bwk.run(bwk.Fixed(mixture), instance, seed).reward)
+    yield Inequality(gap, 0, "the algorithm keeps this prediction", delta=1 / T, gauge=False)
 
 
 CLAIMS = [

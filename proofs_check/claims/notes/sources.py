@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
 
@@ -78,10 +77,6 @@ def one_resource(experts: int, rng: np.random.Generator) -> Iterator[Inequality]
         yield Inequality(regret, bwk.Hedge().bound(2, T), "and is within √(T ln(d + 1)/2)")
 
 
-def _same(worst_case: Any, budget: float) -> Any:
-    return worst_case
-
-
 CLAIMS = [
     Claim(
         "notes.negative-probability",
@@ -100,7 +95,7 @@ CLAIMS = [
         "guarantee on the late reward. The control keeps the pace B_W/T.",
         bandit_pace,
         subject=augmented.whole_pace,
-        control=_same,
+        control=lambda worst_case, budget: worst_case,
         source="Drago et al. 2024, code",
     ),
     Claim(
