@@ -4,8 +4,6 @@ The inequalities here hold for any learners, broken ones included, because the r
 an algorithm together with `regret_bounds`, which holds each regret to its learner's proven bound.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Near misses, for negative controls. Each changes a number in a right part, so it needs no new compile."""
 
-from __future__ import annotations
-
 import functools
 import operator
 from collections.abc import Callable

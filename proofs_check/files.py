@@ -1,7 +1,5 @@
 """Writing that never leaves half a file, and never destroys the earlier one when it fails."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import math

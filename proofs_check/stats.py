@@ -1,7 +1,5 @@
 """Tests with stated error rates."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from typing import Any

@@ -1,7 +1,5 @@
 """Benchmarks and the stopping rule again, in rationals, sharing no code with bwk_ref."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Iterable
 from fractions import Fraction

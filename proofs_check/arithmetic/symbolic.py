@@ -1,7 +1,5 @@
 """Sympy behind one typed module. It is imported on first use."""
 
-from __future__ import annotations
-
 import importlib
 import random
 from collections.abc import Callable

@@ -3,8 +3,6 @@
 `m` supplies sqrt and log, so that Sympy can check them.
 """
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

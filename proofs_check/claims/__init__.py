@@ -1,7 +1,5 @@
 """The project's own claims: every list CLAIMS in this folder. They feed `verify`, the tests and the docs."""
 
-from __future__ import annotations
-
 import importlib
 import pkgutil
 from collections.abc import Iterable

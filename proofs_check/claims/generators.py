@@ -1,7 +1,5 @@
 """Hypothesis strategies for instances, as plain data. Outcomes are quarters, which floats hold exactly."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

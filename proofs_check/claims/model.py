@@ -1,7 +1,5 @@
 """The benchmarks and the stopping rule, against exact arithmetic."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 from typing import Any

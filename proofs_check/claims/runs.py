@@ -1,7 +1,5 @@
 """Raw runs, and what the claims about the algorithm family recompute from them. There are no claims here."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence

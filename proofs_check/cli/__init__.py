@@ -1,7 +1,5 @@
 """The bwk-ref command. A subcommand is a module with `add_arguments(parser)` and `main(args) -> status`."""
 
-from __future__ import annotations
-
 import argparse
 import contextlib
 import importlib

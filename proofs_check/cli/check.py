@@ -1,7 +1,5 @@
 """bwk-ref check"""
 
-from __future__ import annotations
-
 import argparse
 from typing import Any
 

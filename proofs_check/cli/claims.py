@@ -1,7 +1,5 @@
 """What `verify` and `check` share: choosing claims, progress, saving and replaying counterexamples."""
 
-from __future__ import annotations
-
 import argparse
 import itertools
 import sys

@@ -1,7 +1,5 @@
 """A verdict as JUnit XML, for CI servers."""
 
-from __future__ import annotations
-
 from collections import Counter
 from xml.etree import ElementTree
 

@@ -1,7 +1,5 @@
 """The options that several commands share: the seed, the workers and the outputs."""
 
-from __future__ import annotations
-
 import argparse
 import contextlib
 import os

@@ -1,7 +1,5 @@
 """Keeps the exit status true when a pipe closes, or when users' code ends the process."""
 
-from __future__ import annotations
-
 import os
 import signal
 import socket

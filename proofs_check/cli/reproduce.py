@@ -1,7 +1,5 @@
 """bwk-ref reproduce"""
 
-from __future__ import annotations
-
 import argparse
 import functools
 

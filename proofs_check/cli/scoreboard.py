@@ -1,7 +1,5 @@
 """bwk-ref scoreboard"""
 
-from __future__ import annotations
-
 import argparse
 from collections import Counter
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Loads a user's Python file as a module that no other can clash with."""
 
-from __future__ import annotations
-
 import contextlib
 import hashlib
 import importlib.util

@@ -1,7 +1,5 @@
 """The report of a suite of claims."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 

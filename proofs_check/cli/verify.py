@@ -1,7 +1,5 @@
 """bwk-ref verify"""
 
-from __future__ import annotations
-
 import argparse
 
 from bwk_ref.model.errors import InputError

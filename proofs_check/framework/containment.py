@@ -1,7 +1,5 @@
 """Keeps the environment out of a verdict, and survives users' code that ends its process."""
 
-from __future__ import annotations
-
 import contextlib
 import ctypes
 import multiprocessing

@@ -1,7 +1,5 @@
 """A counterexample on disk is data alone: a claim's id, a case and a seed. The command names the code."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 import re

@@ -1,7 +1,5 @@
 """Tries to refute one claim: listed cases, then Hypothesis; then confirm on fresh draws, and shrink."""
 
-from __future__ import annotations
-
 import hashlib
 import itertools
 import json

@@ -1,7 +1,5 @@
 """Drives Hypothesis towards the cases that come closest to failing, and shrinks those that fail."""
 
-from __future__ import annotations
-
 import contextlib
 import pkgutil
 import tempfile

@@ -1,7 +1,5 @@
 """Selects claims and checks them in parallel, through joblib."""
 
-from __future__ import annotations
-
 import functools
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence

@@ -4,8 +4,6 @@ Nothing is added to a round: the waiting thread looks at the other's stack. That
 any platform, where signals would need the main thread.
 """
 
-from __future__ import annotations
-
 import ctypes
 import re
 import sys

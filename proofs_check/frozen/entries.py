@@ -1,7 +1,5 @@
 """A user's policy as an entry beside the built-in algorithms, for `run` and the scoreboard."""
 
-from __future__ import annotations
-
 import inspect
 from typing import Any
 

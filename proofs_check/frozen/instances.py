@@ -3,8 +3,6 @@
 No random generator builds a sequence, so none depends on NumPy's streams.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """What the algorithms earned on the frozen suite."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """A scoreboard's tables and figures."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from dataclasses import replace

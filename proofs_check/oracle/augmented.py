@@ -1,7 +1,5 @@
 """The claim augmented=PI: consistency and robustness."""
 
-from __future__ import annotations
-
 import functools
 import math
 from collections.abc import Callable, Sequence

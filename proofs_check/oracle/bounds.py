@@ -1,7 +1,5 @@
 """The default allowances: proven bounds of the slowest textbook algorithms."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 

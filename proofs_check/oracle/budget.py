@@ -1,7 +1,5 @@
 """The claim budget-safe: with the loop's guard off, the policy stops by itself."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Iterator
 from typing import Any

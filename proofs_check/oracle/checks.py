@@ -1,7 +1,5 @@
 """From what the user names to the list of checks. Every entry point goes through here."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypedDict, Unpack, get_args

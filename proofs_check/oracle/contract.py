@@ -1,7 +1,5 @@
 """The contract, which every policy is held to: valid answers, and runs that depend on the seed alone."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple

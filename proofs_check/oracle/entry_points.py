@@ -1,7 +1,5 @@
 """The oracle from Python and from pytest. The command line is cli/check.py."""
 
-from __future__ import annotations
-
 import inspect
 import os
 from collections.abc import Callable, Sequence

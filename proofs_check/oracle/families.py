@@ -3,8 +3,6 @@
 They have few arms and large budgets, so the textbook bounds are soon non-vacuous. cases.py gives the format.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 

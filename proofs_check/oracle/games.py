@@ -1,7 +1,5 @@
 """Hard sequences of gains for one learner, and the instances on which it plays inside LagrangeBwK."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from proofs_check.framework.claim import Case

@@ -4,8 +4,6 @@ A counterexample is always one run that exceeds the allowance. Under an allowanc
 it convicts only if the loss per round does not fall.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Finds what outlives a run: the variables of users' code that a factory can reach."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import hashlib

@@ -1,7 +1,5 @@
 """The claims primal and dual: one learner against its regret bound, alone and inside LagrangeBwK."""
 
-from __future__ import annotations
-
 import functools
 import math
 from collections.abc import Callable, Iterator

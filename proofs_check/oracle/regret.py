@@ -1,7 +1,5 @@
 """The claims no-regret and competitive."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from proofs_check.framework.claim import Case, Claim

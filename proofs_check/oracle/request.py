@@ -1,7 +1,5 @@
 """What the user asked for, checked before any run."""
 
-from __future__ import annotations
-
 import inspect
 import math
 import numbers

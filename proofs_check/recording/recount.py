@@ -3,8 +3,6 @@
 Where bwk_ref disagrees, the check ends in an error. That is a fault of ours, and never the subject's.
 """
 
-from __future__ import annotations
-
 import sys
 from dataclasses import dataclass
 from typing import Any, NamedTuple

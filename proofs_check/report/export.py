@@ -1,7 +1,5 @@
 """Writes a report's page, figures and tables."""
 
-from __future__ import annotations
-
 import itertools
 import os
 import re

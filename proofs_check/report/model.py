@@ -1,7 +1,5 @@
 """What a report contains. Every string here is plain text, except a Formula's `latex`."""
 
-from __future__ import annotations
-
 import platform
 from collections.abc import Sequence
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """A report as one HTML page that loads nothing and runs nothing."""
 
-from __future__ import annotations
-
 import base64
 import html
 import io

@@ -1,7 +1,5 @@
 """Figures as files. The same figure always gives the same bytes."""
 
-from __future__ import annotations
-
 import io
 import warnings
 from typing import Literal

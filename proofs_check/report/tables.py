@@ -1,7 +1,5 @@
 """Tables as LaTeX and as CSV."""
 
-from __future__ import annotations
-
 import csv
 import io
 import math

@@ -1,7 +1,5 @@
 """Reports as plain text."""
 
-from __future__ import annotations
-
 import io
 import os
 import re

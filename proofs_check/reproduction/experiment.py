@@ -1,7 +1,5 @@
 """The published experiment, on fresh draws. Every configuration meets the same draws."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass

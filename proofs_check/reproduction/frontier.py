@@ -1,7 +1,5 @@
 """Consistency and robustness, measured on the two sequences that make Theorem 3.1's trade-off tight."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable, Iterator
 from dataclasses import replace

@@ -4,8 +4,6 @@ Those marked "paper" are in §5 of the paper. The others, and the deviations of 
 results/table and results/noise in the authors' repository.
 """
 
-from __future__ import annotations
-
 import math
 from typing import Literal, NamedTuple, TypeAlias
 

@@ -1,7 +1,5 @@
 """The skip rules, and the noise on the prediction."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import bwk_ref as bwk

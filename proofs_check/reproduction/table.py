@@ -1,7 +1,5 @@
 """The published table beside ours, and the experiments that explain the differences."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

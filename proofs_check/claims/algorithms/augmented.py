@@ -1,7 +1,5 @@
 """Theorem 3.1 for the three learning-augmented algorithms: consistency, robustness and all between."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable, Iterator
 from typing import Any

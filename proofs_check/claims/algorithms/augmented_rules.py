@@ -1,7 +1,5 @@
 """The learning-augmented algorithms do what their papers say, round by round, and keep every share."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import math

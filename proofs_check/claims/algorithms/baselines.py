@@ -1,7 +1,5 @@
 """The budget-blind baseline is its learner, paid the rewards."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

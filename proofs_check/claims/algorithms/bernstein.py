@@ -1,7 +1,5 @@
 """BernsteinUCB: its rule and the terms of its bound. `recommended` checks the bound on runs."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 from types import SimpleNamespace

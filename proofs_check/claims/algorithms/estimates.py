@@ -1,7 +1,5 @@
 """The confidence bounds survive the round-off of unequal budgets."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The two ratios of Theorem 3.1 for all parameter values, and why no algorithm has better ones."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 from typing import Any

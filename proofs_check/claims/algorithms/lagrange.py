@@ -1,7 +1,5 @@
 """Theorem 25.3, and the ratio 1/ρ on adversarial input."""
 
-from __future__ import annotations
-
 import copy
 import functools
 from collections.abc import Callable, Iterator

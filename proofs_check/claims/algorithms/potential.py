@@ -1,7 +1,5 @@
 """The inequalities of Kesselheim and Singla's potential, on the gradients that the algorithms use."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator
 from typing import Any

@@ -1,7 +1,5 @@
 """Adversarial LagrangeBwK with a random guess, and the lower bounds on every algorithm's ratio."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator
 from fractions import Fraction

@@ -1,7 +1,5 @@
 """The guarantee of each recommended configuration, at its own parameters."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

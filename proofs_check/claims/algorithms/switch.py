@@ -1,7 +1,5 @@
 """Check-and-switch: it keeps a good prediction, loses smoothly with its error, and survives a bad one."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator
 from typing import Any

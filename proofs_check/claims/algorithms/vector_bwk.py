@@ -1,7 +1,5 @@
 """BwK with an ℓ_p budget: the rules, Theorem 5's explicit ratio, Proposition 7, and the lower bound."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Callable, Iterator

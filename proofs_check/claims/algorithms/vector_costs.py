@@ -1,7 +1,5 @@
 """Online learning with vector costs: its rule, and Theorems 1 and 2 with their constants."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from typing import Any

@@ -1,7 +1,5 @@
 """The rates and bounds that the learners compute are the optimised forms of their general bounds."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Callable, Iterator
 from typing import Any

@@ -1,7 +1,5 @@
 """A user's own learner is driven exactly as a built-in one is."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass

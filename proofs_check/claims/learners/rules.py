@@ -3,8 +3,6 @@
 A regret bound is loose by a constant, so it cannot tell a learner from a near relative. These claims can.
 """
 
-from __future__ import annotations
-
 import functools
 import math
 from collections.abc import Callable, Iterator

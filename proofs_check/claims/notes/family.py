@@ -1,7 +1,5 @@
 """Three statements that do not hold as printed. Each claim is what survives, and its control is the print."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator
 from fractions import Fraction

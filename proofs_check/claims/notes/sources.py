@@ -3,8 +3,6 @@
 Here a claim holds when the difficulty is confirmed, and its control is the repaired version.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator
 
