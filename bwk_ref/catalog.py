@@ -9,6 +9,8 @@ from typing import Literal
 from bwk_ref import recommended
 from bwk_ref.algorithms.augmented import AugmentedBandit, AugmentedFull
 from bwk_ref.algorithms.baselines import BudgetBlind, Fixed
+from bwk_ref.algorithms.contextual import LagrangeCBwLC
+from bwk_ref.algorithms.dual_descent import DualDescent
 from bwk_ref.algorithms.lagrange import LagrangeBwK
 from bwk_ref.algorithms.primal_dual import PrimalDualBwK
 from bwk_ref.algorithms.random_guess import RandomGuess
@@ -17,7 +19,8 @@ from bwk_ref.algorithms.thompson import ThompsonSampling
 from bwk_ref.algorithms.ucb import UCBBwK
 from bwk_ref.algorithms.vector_bwk import StochasticVectorBwK, VectorBwK
 from bwk_ref.algorithms.vector_costs import VectorCosts
-from bwk_ref.learners import Exp3IX, Hedge
+from bwk_ref.algorithms.window import SlidingWindow
+from bwk_ref.learners import Capped, Exp3IX, Hedge, Uncapped
 from bwk_ref.model import PolicyFactory
 from bwk_ref.model.instance import Optimum
 
@@ -28,6 +31,7 @@ class Entry:
     build: makes the configuration from advice, which is the instance's benchmark unless a user gives another.
     advised: whether it reads that advice. Such an algorithm is no fair rival to one that does not.
     default: whether `bwk-ref run` compares it when no algorithm is named.
+    preview: whether it plays only instances that have one.
     """
 
     summary: str
@@ -35,6 +39,7 @@ class Entry:
     build: Callable[[Optimum], PolicyFactory]
     advised: bool = False
     default: bool = False
+    preview: bool = False
 
 
 def _opt(advice: Optimum) -> float:
@@ -45,6 +50,12 @@ def _opt(advice: Optimum) -> float:
 def _check_and_switch(advice: Optimum) -> CheckAndSwitch:
     instance = advice.instance
     return CheckAndSwitch(advice.mixture, advice.prices * instance.cost_unit / instance.max_reward)
+
+
+def _soft_capped(advice: Optimum) -> LagrangeCBwLC:
+    """All that the guarantee needs of the margin ζ is that the optimal prices sum to at most 1/ζ."""
+    total = float(advice.prices @ advice.instance.cost_unit) / advice.instance.max_reward
+    return LagrangeCBwLC(dual=Capped(margin=1 / max(total, 1.0)))
 
 
 ALGORITHMS: dict[str, Entry] = {
@@ -79,6 +90,21 @@ ALGORITHMS: dict[str, Entry] = {
     "vector-bwk-guess": Entry(
         "For ℓ_p budgets on sequences, guessing the optimum", "bandit", lambda _: VectorBwK()
     ),
+    "dual-descent": Entry(
+        "For previews: the best reply to the prices", "bandit", lambda _: DualDescent(), preview=True
+    ),
+    "lagrange-cbwlc": Entry(
+        "For contexts: ridge regression and inverse-gap weights", "bandit", lambda _: LagrangeCBwLC()
+    ),
+    "refill-primal-dual": Entry(
+        "For refills: LagrangeCBwLC with capped prices", "bandit", lambda _: LagrangeCBwLC(dual=Capped())
+    ),
+    "soft-uncapped": Entry(
+        "For soft constraints: LagrangeCBwLC with uncapped prices",
+        "bandit",
+        lambda _: LagrangeCBwLC(dual=Uncapped()),
+    ),
+    "sliding-window": Entry("For drift: optimism on recent rounds", "bandit", lambda _: SlidingWindow()),
     "ucb1": Entry("UCB1, blind to the budget", "bandit", lambda _: BudgetBlind()),
     "fixed": Entry("The predicted mixture", "bandit", lambda advice: Fixed(advice.mixture), advised=True),
     "augmented-full": Entry(
@@ -113,5 +139,8 @@ ALGORITHMS: dict[str, Entry] = {
     ),
     "check-and-switch": Entry(
         "A predicted mixture and prices, kept until refuted", "full", _check_and_switch, advised=True
+    ),
+    "soft-capped": Entry(
+        "For soft constraints: LagrangeCBwLC, told a cap on the prices", "bandit", _soft_capped, advised=True
     ),
 }

@@ -2,7 +2,10 @@
 
 Learners and policies are coroutines. A learner yields its distribution and is sent (arm, gains). A policy
 yields its distribution or arm and is sent (arm, rewards, costs). Bandit ones read one arm's entry.
+One that looks before it acts yields a function of (context, rewards, costs). A forced round has the arm None.
 """
+
+import collections
 
 import numpy as np
 from scipy.optimize import linprog
@@ -196,7 +199,108 @@ def augmented(xi, problem, rng, variant):
         p, shadow = worst_case.send((proposal, rewards, costs)), shadow + costs[proposal]
 
 
+def priced(problem, capped, margin=None):
+    """The dual of every model. It is sent a free round's cost, or None."""
+    T, plan, soft, top = problem.horizon, problem.plan, problem.soft, np.array(problem.max_cost)
+    paces, least = plan[:, ~soft], -top * (soft | (problem.refill > 0))
+    lam = 1 / paces[paces > 0].min(initial=np.inf)
+    lam = lam if not soft.any() else lam + 2 / margin if capped else max(lam, 1)
+    eta = lam / np.linalg.norm(np.maximum(top - plan, plan - least), axis=1).max() / np.sqrt(T)
+    q = np.zeros(len(soft))
+    for t in range(T + 1):
+        if (cost := (yield q)) is not None:
+            q = np.maximum(q + eta * (cost - plan[t * len(plan) // T]), 0)
+            if capped and q.sum() > lam:
+                q = np.maximum(q - ((np.sort(q)[::-1].cumsum() - lam) / np.arange(1, len(q) + 1)).max(), 0)
+
+
+def best_reply(dual):
+    def act(context, rewards, costs):
+        payoffs = rewards - costs @ q
+        return payoffs.argmax() if payoffs.max() > 0 else len(payoffs) - 1
+
+    q = next(dual)
+    while True:
+        arm, _, costs = yield act
+        q = dual.send(None if arm is None else costs[arm])
+
+
+def inverse_gap(problem, dual):
+    """With labels, the ridge regression is a table of sums."""
+    K, d, T, m = problem.n_arms - 1, problem.n_resources, problem.horizon, problem.context_size
+    if problem.labelled:
+        size, pulls, sums = K * m, np.zeros((m, K, 1)), np.zeros((m, K, 1 + d))
+    else:
+        size, inverse, b = K * (m + 1), np.tile(np.eye(m + 1), (K, 1, 1)), np.zeros((K, m + 1, 1 + d))
+    gamma = 2 * np.sqrt(K * T / ((d + 1) * size * (1 + np.log(1 + T / size))))
+    scale, q, nu, z, u = np.array(problem.context_scale), next(dual), 1, None, None
+
+    def act(context, rewards, costs):
+        nonlocal nu, z, u
+        if problem.labelled:
+            z = context.argmax()
+            y = sums[z] / (pulls[z] + 2)
+        else:
+            z = np.append(context / scale, 1) / np.sqrt(m + 1)
+            u = inverse @ z
+            y = np.einsum("ik,ikj->ij", u, b) / (1 + u @ z)[:, None]
+        payoffs = np.append(y[:, 0] - y[:, 1:] @ q, 0)
+        gaps = gamma / (1 + q.sum()) * (payoffs.max() - payoffs)
+        while abs((mass := (p := 1 / (nu + gaps)).sum()) - 1) > 1e-9:
+            nu = max(nu + mass * (mass - 1) / (p @ p), 1)
+        return p / mass
+
+    while True:
+        arm, rewards, costs = yield act
+        if arm is not None and arm < K:
+            outcome = np.append(rewards[arm], costs[arm])
+            if problem.labelled:
+                pulls[z, arm] += 1
+                sums[z, arm] += outcome
+            else:
+                inverse[arm] -= np.outer(u[arm], u[arm]) / (1 + u[arm] @ z)
+                b[arm] += np.outer(z, outcome)
+        q = dual.send(None if arm is None else costs[arm])
+
+
+def window(problem, dual):
+    n, d, T = problem.n_arms, problem.n_resources, problem.horizon
+    w = int(min(T, 1 + (T**2 * np.log(2 * (d + 1) * n * T**2 / 0.05) * n / 2) ** (1 / 3)))
+    ell, width = np.log(2 * (d + 1) * n * T * w / 0.05), 1 + (problem.soft | (problem.refill > 0))
+    totals, pulls, middle = np.zeros((n, 1 + d)), np.zeros((n, 1)), np.append(0.5, 1 - width / 2)
+    q, recent = next(dual), collections.deque()
+    while True:
+        N = np.maximum(pulls, 1e-9)
+        mean, radius = np.where(pulls > 0, totals / N, middle), np.minimum(np.sqrt(ell / 2 / N[:, 0]), 1)
+        high = (mean[:, 0] - mean[:, 1:] @ q + (1 + q @ width) * radius)[:-1]
+        arm, rewards, costs = yield high.argmax() if high.max() > 0 else n - 1
+        q, arm = dual.send(None if arm is None else costs[arm]), n - 1 if arm is None else arm
+        recent.append((arm, outcome := np.append(rewards[arm], costs[arm])))
+        totals[arm] += outcome
+        pulls[arm] += 1
+        if len(recent) > w:
+            arm, outcome = recent.popleft()
+            totals[arm] -= outcome
+            pulls[arm] -= 1
+
+
+def _margin(advice):
+    return 1 / max(advice.prices @ advice.instance.cost_unit / advice.instance.max_reward, 1)
+
+
+ON_ONE_DUAL = {
+    "dual-descent": lambda problem, _: best_reply(priced(problem, False)),
+    "lagrange-cbwlc": lambda problem, _: inverse_gap(problem, priced(problem, not problem.soft.any())),
+    "refill-primal-dual": lambda problem, _: inverse_gap(problem, priced(problem, True)),
+    "soft-capped": lambda problem, advice: inverse_gap(problem, priced(problem, True, _margin(advice))),
+    "soft-uncapped": lambda problem, _: inverse_gap(problem, priced(problem, False)),
+    "sliding-window": lambda problem, _: window(problem, priced(problem, not problem.soft.any())),
+}
+
+
 def policy(name, problem, advice, rng):
+    if name in ON_ONE_DUAL:
+        return ON_ONE_DUAL[name](problem, advice)
     n, d, T, B, rho = problem.n_arms, problem.n_resources, problem.horizon, problem.budget, problem.rho
     xi, y, h = advice.mixture, np.append(rho * advice.prices, 0), 3 * np.sqrt(2 * np.log(8 * T**2))
     y[-1] = max(1 - y.sum(), 0)
@@ -236,15 +340,23 @@ def policy(name, problem, advice, rng):
     }[name]
 
 
-def rounds(name, rewards, costs, problem, advice):
+def rounds(name, rewards, costs, problem, advice, contexts=None):
     """Plays scenarios that are drawn uniformly, and yields the reward of each round."""
     rng = np.random.default_rng(0)
     player, spent = policy(name, problem, advice, rng), np.zeros(problem.n_resources)
+    contexts, refill = np.ones((len(rewards), 1)) if contexts is None else contexts, problem.refill
+    limit, refills = np.where(problem.soft, np.inf, problem.budgets - 1 + refill), refill.any()
     action = next(player)
     for row in rng.integers(len(rewards), size=min(problem.horizon, 10**6)):
-        if (spent > problem.budget - 1).any():
-            return
-        arm = rng.choice(problem.n_arms, p=action) if isinstance(action, np.ndarray) else action
-        spent += costs[row, arm]
+        if (spent > limit).any():
+            if not refills:
+                return
+            arm = None
+        else:
+            action = action(contexts[row], rewards[row], costs[row]) if callable(action) else action
+            arm = rng.choice(problem.n_arms, p=action) if isinstance(action, np.ndarray) else action
+            spent += costs[row, arm]
+        if refills:
+            limit += refill
         action = player.send((arm, rewards[row], costs[row]))
-        yield rewards[row, arm]
+        yield 0 if arm is None else rewards[row, arm]
