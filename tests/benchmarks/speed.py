@@ -30,19 +30,19 @@ def section(*columns):
     return register
 
 
-def timed(function, repeats=3):
-    """The best wall-clock time, and the result."""
+def timed(function, repeats=3, clock=time.perf_counter):
+    """The best time, by default of the wall clock, and the result."""
     best = np.inf
     for _ in range(repeats):
-        began = time.perf_counter()
+        began = clock()
         result = function()
-        best = min(best, time.perf_counter() - began)
+        best = min(best, clock() - began)
     return best, result
 
 
-def a_round(policy, instance, repeats=3):
+def a_round(policy, instance, repeats=3, clock=time.perf_counter):
     """Nanoseconds a round through `run`, set-up included and compiling not."""
-    seconds, trace = timed(lambda: bwk.run(policy, instance, 0), repeats)
+    seconds, trace = timed(lambda: bwk.run(policy, instance, 0), repeats, clock)
     return 1e9 * seconds / trace.rounds
 
 
@@ -59,13 +59,13 @@ def process(*command, repeats=1, **env):
     return seconds, kilobytes / 1024
 
 
-def scenarios(n, d, horizon):
+def scenarios(n, d, horizon, share=0.25, **options):
     """The instance, and its table with the null arm."""
     rewards, costs = (
         random((64, n - 1)) * random(n - 1),
         random((64, n - 1, d)) * (0.3 + 0.7 * random((n - 1, 1))),
     )
-    instance = bwk.Stochastic(rewards, costs, horizon / 4, horizon)
+    instance = bwk.Stochastic(rewards, costs, horizon * share, horizon, **options)
     return instance, np.pad(rewards, ((0, 0), (0, 1))), np.pad(costs, ((0, 0), (0, 1), (0, 0)))
 
 
@@ -116,6 +116,8 @@ def algorithms(args):
     cases = [scenarios(*size) for size in SIZES.values()]
     advice = [bwk.lp_bound(instance) for instance, *_ in cases]
     for name, entry in bwk.ALGORITHMS.items():
+        if name in plain.ON_ONE_DUAL:
+            continue
         ours = [a_round(entry.build(best), best.instance, 2) for best in advice]
         theirs = [_plain_round(name, *case, best) for case, best in zip(cases, advice, strict=True)]
         yield (
@@ -125,12 +127,44 @@ def algorithms(args):
         )
 
 
+LABELS, FEATURES = np.arange(64) % 8, np.sin(np.outer(np.arange(64), np.arange(1, 5))) * [1e-3, 1, 10, 1e4]
+MODELS = [
+    ("dual-descent", "a preview", {"preview": True}),
+    ("lagrange-cbwlc", "8 labels", {"contexts": LABELS}),
+    ("lagrange-cbwlc", "4 features", {"contexts": FEATURES}),
+    ("refill-primal-dual", "refills", {"share": 0, "refill": 0.25}),
+    ("soft-capped", "soft", {"soft": True}),
+    ("soft-uncapped", "soft", {"soft": True}),
+    ("sliding-window", "a plan", {"plan": [0.2, 0.3]}),
+]
+LARGE = {size: SIZES[size] for size in ("5, 2", "50, 5", "1,000, 20")}
+
+
+@section(
+    "Algorithm", "Model", *(f"{what} at {size}" for size in LARGE for what in ("ns a round", "Speed-up"))
+)
+def models(args):
+    """Each algorithm on the one dual, in its own model, against its plain NumPy loop. In CPU time."""
+    for name, model, options in MODELS:
+        z, cells = options.get("contexts"), []
+        for size in LARGE.values():
+            instance, *table = scenarios(*size, **options)
+            advice = bwk.lp_bound(instance)
+            ours = a_round(bwk.ALGORITHMS[name].build(advice), instance, 3, time.process_time)
+            loop = plain.rounds(name, *table, instance.problem, advice, np.eye(8)[z] if z is LABELS else z)
+            seconds, _ = timed(lambda loop=loop: list(itertools.islice(loop, 500)), 3, time.process_time)
+            cells += f"{ours:,.0f}", f"{seconds * 2e6 / ours:,.1f}"
+        yield name, model, *cells
+
+
 @section(
     "Algorithm", "simulate: µs a replica, T = 100", "simulate: ns a round, T = 10⁶", "bwk-ref run, seconds"
 )
 def interfaces(args):
     short, long = (bwk.lp_bound(scenarios(5, 2, T)[0]) for T in (100, 10**6))
     for name, entry in bwk.ALGORITHMS.items():
+        if entry.preview:
+            continue
         few, _ = timed(lambda e=entry: bwk.simulate(e.build(long), long.instance, 4, 0), 2)
         many, _ = timed(lambda e=entry: bwk.simulate(e.build(short), short.instance, 1000, 0), 1)
         command, _ = process(*COMMAND, "run", "--algorithm", name, "--horizon", 10**6, "--replicas", 4)

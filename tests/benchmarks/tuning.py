@@ -121,6 +121,8 @@ def catalog(paths):
         best = bwk.lp_bound(instance)
         print(f"{instance}: OPT_LP = {best.value:,.0f}")
         for name, entry in bwk.ALGORITHMS.items():
+            if entry.preview:
+                continue
             runs = bwk.simulate(entry.build(best), instance, 40, rng=0, workers=1)
             print(f"{runs.mean:10,.0f} ± {runs.standard_error:5,.0f}  {name}", flush=True)
 

@@ -51,19 +51,21 @@ def test_a_dual_that_keeps_prices_equals_gradient_descent():
 
 
 EXTREMES = {
-    "rho 1e-6": bwk.Bernoulli([0.9, 0.5], [[0.9], [1e-6]], budget=2, horizon=2 * 10**6),
-    "rho 3": bwk.Bernoulli([0.9, 0.5], [[0.9, 1], [0.2, 1]], budget=6_000, horizon=2_000),
-    "zeros": bwk.Stochastic(np.zeros((1, 3)), np.zeros((1, 3, 2)), 500, 2_000),
-    "ones": bwk.Stochastic(np.ones((1, 3)), np.ones((1, 3, 2)), 500, 2_000),
-    "one round": bwk.Adversarial([[1.0]], [[1.0]], 1),
-    "denormal": bwk.Stochastic([[1e-320, 0]], [[5e-324, 1]], 500, 2_000),
+    "rho 1e-6": (bwk.Bernoulli, [0.9, 0.5], [[0.9], [1e-6]], 2, 2 * 10**6),
+    "rho 3": (bwk.Bernoulli, [0.9, 0.5], [[0.9, 1], [0.2, 1]], 6_000, 2_000),
+    "zeros": (bwk.Stochastic, np.zeros((1, 3)), np.zeros((1, 3, 2)), 500, 2_000),
+    "ones": (bwk.Stochastic, np.ones((1, 3)), np.ones((1, 3, 2)), 500, 2_000),
+    "one round": (bwk.Adversarial, [[1.0]], [[1.0]], 1),
+    "denormal": (bwk.Stochastic, [[1e-320, 0]], [[5e-324, 1]], 500, 2_000),
 }
 
 
 @pytest.mark.parametrize("name", bwk.ALGORITHMS)
-@pytest.mark.parametrize("instance", EXTREMES.values(), ids=EXTREMES)
-def test_extremes_give_numbers_and_keep_the_budget(instance, name):
-    trace = bwk.run(bwk.ALGORITHMS[name].build(bwk.benchmark(instance)), instance, 0)
+@pytest.mark.parametrize("case", EXTREMES)
+def test_extremes_give_numbers_and_keep_the_budget(case, name):
+    entry, (kind, *arguments) = bwk.ALGORITHMS[name], EXTREMES[case]
+    instance = kind(*arguments, preview=entry.preview)
+    trace = bwk.run(entry.build(bwk.benchmark(instance)), instance, 0)
     assert 0 <= trace.reward <= instance.horizon
     assert (trace.spent <= instance.budget).all()
 

@@ -91,9 +91,11 @@ def test_a_file_that_was_edited_since_its_import_is_not_read(tmp_path):
 
 @pytest.mark.parametrize("name", bwk.ALGORITHMS)
 def test_every_algorithm_plays_the_same_arms_as_its_source_does_in_numpy(name, monkeypatch):
-    rng = np.random.default_rng(0)
-    instance = bwk.Stochastic(rng.random((9, 4)), rng.random((9, 4, 3)), [90, 100, 110], 300)
-    policy = bwk.ALGORITHMS[name].build(bwk.lp_bound(instance))
+    rng, entry = np.random.default_rng(0), bwk.ALGORITHMS[name]
+    instance = bwk.Stochastic(
+        rng.random((9, 4)), rng.random((9, 4, 3)), [90, 100, 110], 300, preview=entry.preview
+    )
+    policy = entry.build(bwk.lp_bound(instance))
     loops = bwk.run(policy, instance, 0, engine="python")
     monkeypatch.setattr(fusion, "fused", lambda method, owner: method)
     monkeypatch.setattr(running, "_classes", {})

@@ -9,6 +9,10 @@ instances = [
     bwk.Stochastic(rng.random((9, 4)), rng.random((9, 4, 3)), [500, 600, 700], 2_000),
     bwk.Adversarial(rng.random((1_500, 1)), rng.random((1_500, 1, 1)), 300, stop="overdraw"),
     bwk.Bernoulli([1, 0.5], [[1, 0.2], [0, 0.5]], 400, 1_000, norm=2),
+    bwk.Stochastic(
+        rng.random((9, 4)), rng.random((9, 4, 2)) - 0.2, [0, 100], 1_000, refill=[0.1, 0], soft=[False, True],
+        preview=True, contexts=rng.normal(size=(9, 3)), plan=[[0, 0.2], [0, 0]],
+    ),
 ]
 others = [
     bwk.LagrangeBwK(bwk.AdaHedge(), bwk.GradientDescent()),

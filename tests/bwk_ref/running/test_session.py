@@ -15,7 +15,8 @@ SEQUENCE = bwk.Adversarial(REWARDS, COSTS, BUDGET, **OPTIONS)
 
 
 def one_round(session, full=False):
-    t, arm = session.rounds, session.act().arm
+    t = session.rounds
+    arm = session.act(*(REWARDS[t], COSTS[t]) * ("preview" in session.units.features)).arm
     if full:
         session.observe_all(REWARDS[t], COSTS[t])
     else:
@@ -27,7 +28,9 @@ def one_round(session, full=False):
 def test_it_plays_as_run_does_even_if_pickled_on_the_way(name):
     entry = bwk.ALGORITHMS[name]
     policy = entry.build(bwk.best_fixed(SEQUENCE))
-    trace, session, arms = bwk.run(policy, SEQUENCE, 5), bwk.Session(policy, 3, BUDGET, T, 5, **OPTIONS), []
+    options, arms = {**OPTIONS, "preview": entry.preview}, []
+    trace = bwk.run(policy, bwk.Adversarial(REWARDS, COSTS, BUDGET, **options), 5)
+    session = bwk.Session(policy, 3, BUDGET, T, 5, **options)
     for t in range(T):
         session = pickle.loads(pickle.dumps(session)) if t % 70 == 1 else session
         arms.append(one_round(session, entry.feedback == "full"))
