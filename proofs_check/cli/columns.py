@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import functools
 import math
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
@@ -22,14 +23,26 @@ def positive(text: str) -> float:
     raise argparse.ArgumentTypeError(f"expected a positive number, such as 5000 or 2.5, not {text!r}")
 
 
-def amount(text: str) -> tuple[str, float]:
+def not_negative(text: str) -> float:
+    return 0.0 if text and not text.strip("0.") else positive(text)
+
+
+def amount(text: str, zero: bool = False) -> tuple[str, float]:
     """An argparse type: COL=NUMBER, or a number for the column `cost`."""
     name, _, number = text.rpartition("=")
     try:
-        return name or "cost", positive(number)
+        return name or "cost", not_negative(number) if zero else positive(number)
     except argparse.ArgumentTypeError:
         message = f"expected COL=NUMBER with a positive number, such as usd=2.5, not {text!r}"
         raise argparse.ArgumentTypeError(message) from None
+
+
+def _roi(text: str) -> tuple[str, str, float]:
+    name, kappa = amount(text)
+    value, _, cost = name.partition("/")
+    if not value or not cost:
+        raise argparse.ArgumentTypeError(f"expected VALUE/COST=KAPPA, such as sales/usd=2, not {text!r}")
+    return value, cost, kappa
 
 
 def by_name(pairs: Iterable[tuple[str, float]], option: str) -> dict[str, float]:
@@ -42,13 +55,38 @@ def by_name(pairs: Iterable[tuple[str, float]], option: str) -> dict[str, float]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    for option, metavar, text in (
-        ("--budget", "COL=TOTAL", "a cost's column and its budget over all rounds; one for each resource"),
-        ("--max-cost", "COL=MOST", "the most that one round can cost; default the table's largest"),
+    total = functools.partial(amount, zero=True)
+    for option, kind, metavar, text in (
+        (
+            "--budget",
+            total,
+            "COL=TOTAL",
+            "a cost's column and its budget over all rounds; one for each resource",
+        ),
+        ("--max-cost", amount, "COL=MOST", "the most that one round can cost; default the table's largest"),
+        ("--refill", amount, "COL=RATE", "a cost's income in every round; its budget is 0 by default"),
+        ("--at-least", amount, "COL=TOTAL", "a soft constraint: the column sums to this or more"),
+        (
+            "--roi",
+            _roi,
+            "VALUE/COST=KAPPA",
+            "a soft constraint: the values sum to KAPPA times the costs or more",
+        ),
     ):
         parser.add_argument(
-            option, type=amount, nargs="+", action="extend", default=[], metavar=metavar, help=text
+            option, type=kind, nargs="+", action="extend", default=[], metavar=metavar, help=text
         )
+    parser.add_argument(
+        "--context",
+        type=lambda text: text.split(","),
+        action="extend",
+        default=[],
+        metavar="COL[,COL]",
+        help="the labels or features that a policy sees before it acts",
+    )
+    parser.add_argument(
+        "--preview", action="store_true", help="a policy sees every arm's outcome before it acts"
+    )
     parser.add_argument(
         "--round",
         type=lambda text: text.split(","),
@@ -70,11 +108,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def given(args: argparse.Namespace) -> Columns:
-    from proofs_check.tables import Columns
+    from proofs_check.tables import Columns, Soft, names
 
-    if not args.budget:
-        raise InputError("give each cost's column and its budget, as in --budget usd=5000")
     budget, rounds = by_name(args.budget, "--budget"), tuple(args.round or ["round"])
-    return Columns(
-        budget, rounds, args.arm, args.reward or "reward", args.encoding, args.decimal, args.missing
+    hard = list(budget)
+    refill = by_name(
+        ((hard[k[0]] if (k := names.matches(n, hard)) else n, a) for n, a in args.refill), "--refill"
     )
+    for name in budget.keys() - refill.keys():
+        if not budget[name]:
+            raise InputError(
+                f"--budget needs a positive number for {name!r}, unless --refill gives it an income"
+            )
+    budget |= {name: 0.0 for name in refill if name not in budget}
+    soft = [Soft.at_least(*pair) for pair in by_name(args.at_least, "--at-least").items()]
+    soft += dict.fromkeys(Soft.roi(*target) for target in args.roi)
+    if not budget and not soft:
+        raise InputError("give each cost's column and its budget, as in --budget usd=5000")
+    reading = args.encoding, args.decimal, args.missing
+    return Columns(budget, rounds, args.arm, args.reward or "reward", *reading, refill, soft, args.context)

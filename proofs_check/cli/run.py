@@ -68,7 +68,7 @@ def main(args: argparse.Namespace) -> int:
     (entries, trusting), provenance = _entries(args), options.announce(args)
     table, horizon = _table(args)
     max_cost = columns.by_name(args.max_cost, "--max-cost")
-    instance = table.instance(horizon, args.stop, args.max_reward, max_cost, args.norm)
+    instance = table.instance(horizon, args.stop, args.max_reward, max_cost, args.norm, args.preview)
     prediction = args.prediction and _prediction(args.prediction, instance.arm_names)
     best = bwk.benchmark(instance)
     advice = dataclasses.replace(best, mixture=prediction) if args.prediction else best
@@ -100,10 +100,11 @@ def _table(args: argparse.Namespace) -> tuple[Outcomes, int | None]:
     from proofs_check.tables import names, outcomes, read_table
 
     if args.table is None:
-        if args.round or args.reward:
-            raise InputError("--round and --reward name columns, but no TABLE is given")
+        for option in ("round", "reward", "context", "refill", "at_least", "roi"):
+            if getattr(args, option):
+                raise InputError(f"--{option.replace('_', '-')} names columns, but no TABLE is given")
         table = outcomes.example(horizon := args.horizon or EXAMPLE_HORIZON)
-        for name, total in args.budget:
+        for name, total in columns.given(args).budget.items() if args.budget else ():
             table.budget[names.find(name, table.resources, "the built-in example", "cost")] = total
         return table, horizon
     return read_table(args.table, columns.given(args), sequence=not args.horizon), args.horizon

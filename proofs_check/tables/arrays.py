@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import zipfile
 import zlib
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from numpy.lib import format as npy
 from bwk_ref.model import Array, validation
 from bwk_ref.model.errors import InputError
 from proofs_check.tables import names
+from proofs_check.tables.columns import Columns
 from proofs_check.tables.outcomes import Outcomes
 
 MAX_CELLS = 250_000_000
@@ -45,11 +45,13 @@ class _Archive:
             file.seek(0)
             return npy.read_array(file, allow_pickle=False)
 
-    def amounts(self, name: str) -> Array:
+    def amounts(self, name: str, signed: bool = False) -> Array:
         values = validation.numbers(self.load(name, "biuf"), name)
-        if len(wrong := np.flatnonzero(~((values >= 0) & (values < np.inf)))):
+        if len(wrong := np.flatnonzero(~(((values >= 0) | signed) & np.isfinite(values)))):
             value, index = values.flat[wrong[0]], list(map(int, np.unravel_index(wrong[0], values.shape)))
-            cause = "negative" if value < 0 else "not finite" if value > 0 else "not a number (NaN)"
+            cause = (
+                "not a number (NaN)" if np.isnan(value) else "not finite" if np.isinf(value) else "negative"
+            )
             raise InputError(f"{self.path}: {name}{index} is {value:g}, which is {cause}")
         return values
 
@@ -64,10 +66,10 @@ class _Archive:
         return labels
 
 
-def read(path: str, reward: str, budget: Mapping[str, float]) -> Outcomes:
+def read(path: str, columns: Columns) -> Outcomes:
     try:
         with zipfile.ZipFile(path) as zipped:
-            return _outcomes(_Archive(path, zipped), reward, budget)
+            return _outcomes(_Archive(path, zipped), columns)
     except InputError:
         raise
     except (OSError, ValueError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
@@ -76,17 +78,17 @@ def read(path: str, reward: str, budget: Mapping[str, float]) -> Outcomes:
         ) from error
 
 
-def _outcomes(archive: _Archive, reward: str, budget: Mapping[str, float]) -> Outcomes:
+def _outcomes(archive: _Archive, given: Columns) -> Outcomes:
     """A budget names an array, all of whose resources get it, or else one resource of the array `costs`."""
-    path = archive.path
+    path, reward = archive.path, given.reward
     reward = "rewards" if reward == "reward" and not archive.has(reward) else reward
     rewards = archive.amounts(reward)
     stacks: dict[str, tuple[Array, list[str]]] = {}
-    columns: dict[str, tuple[Array, float]] = {}
-    for name, total in budget.items():
+    columns: dict[str, tuple[Array, float, float]] = {}
+    for (name, total), refill in zip(given.budget.items(), given.refills, strict=True):
         array = name if archive.has(name) or not archive.has("costs") else "costs"
         if array not in stacks:
-            values = archive.amounts(array)
+            values = archive.amounts(array, signed=bool(given.refill))
             try:
                 costs = validation.table(rewards, values)[1]
             except InputError as error:
@@ -101,14 +103,30 @@ def _outcomes(archive: _Archive, reward: str, budget: Mapping[str, float]) -> Ou
         ):
             if labels[j] in columns:
                 raise InputError(f"{path}: the resource {names.shown(labels[j])} has two budgets")
-            columns[labels[j]] = costs[:, :, j], total
+            columns[labels[j]] = costs[:, :, j], total, refill
+
+    def amount(name: str) -> Array:
+        values = columns[name][0] if name in columns else archive.amounts(name, signed=True)
+        if values.shape != rewards.shape:
+            raise InputError(f"{path}: {name} has the shape {values.shape}, and the rewards {rewards.shape}")
+        return values
+
+    shown = [archive.load(name, "biufU") for name in given.context]
+    if rewards.ndim != 2 or any(each.shape[:1] != rewards.shape[:1] for each in shown):
+        raise InputError(f"{path}: the rewards and each context need a row for each round")
+    if len(shown) > 1 and any(each.dtype.kind == "U" for each in shown):
+        raise InputError(f"{path}: a context is one array of labels, or arrays of features")
+    hard = list(columns.values())
     return Outcomes(
         path,
         rewards,
-        np.stack([cost for cost, _ in columns.values()], axis=2),
-        np.array([total for _, total in columns.values()]),
+        np.dstack([np.empty((*rewards.shape, 0)), *(cost for cost, _, _ in hard)]),
+        np.array([total for _, total, _ in hard]),
         archive.labels("arm_names", rewards.shape[1]),
         reward,
         list(columns),
         lambda t, i: f"{path}, index [{t}, {i}]",
+        refill=np.array([refill for _, _, refill in hard]),
+        soft=tuple((soft, soft.cost(amount)) for soft in given.soft),
+        contexts=np.column_stack(shown) if len(shown) > 1 else next(iter(shown), None),
     )

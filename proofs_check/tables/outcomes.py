@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -13,6 +14,7 @@ from bwk_ref import Adversarial, InputError, Instance, Stochastic
 from bwk_ref.model import Array, Stop
 from bwk_ref.model.units import Options
 from proofs_check.tables import names
+from proofs_check.tables.columns import Soft
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,11 +22,13 @@ class Outcomes:
     """In the user's names and units, without the null arm.
 
     Attributes:
-        rewards, costs: of shapes (T, K) and (T, K, d).
-        budget: of shape (d,).
+        rewards, costs: of shapes (T, K) and (T, K, d), for the d hard resources.
+        budget, refill: of shape (d,).
         place: names where a round and arm stand in the file.
         keys: each round's label in each column that names it.
         notes: what was decided in reading the file.
+        soft: each soft constraint, with its costs of shape (T, K).
+        contexts: as an instance takes them.
     """
 
     name: str
@@ -37,19 +41,28 @@ class Outcomes:
     place: Callable[[int, int], str]
     keys: tuple[pl.Series, ...] = ()
     notes: Sequence[str] = ()
+    refill: Array | float = 0.0
+    soft: tuple[tuple[Soft, Array], ...] = ()
+    contexts: Any = None
+
+    @property
+    def all_costs(self) -> Array:
+        """The hard resources' and then the soft ones'."""
+        return np.dstack([self.costs, *(costs for _, costs in self.soft)]) if self.soft else self.costs
 
     def without_null(self) -> Outcomes:
         """An arm that the table calls "null" is the null arm, which the model adds by itself."""
         if "null" not in self.arms:
             return self
         k = self.arms.index("null")
-        if (used := (self.rewards[:, k] > 0) | self.costs[:, k].any(axis=1)).any():
+        if (used := (self.rewards[:, k] > 0) | self.all_costs[:, k].any(axis=1)).any():
             where = self.place(int(used.argmax()), k)
             raise InputError(f"{where}: the arm 'null' must earn and cost nothing. Give it another name")
         return replace(
             self,
             rewards=np.delete(self.rewards, k, 1),
             costs=np.delete(self.costs, k, 1),
+            soft=tuple((soft, np.delete(costs, k, 1)) for soft, costs in self.soft),
             arms=self.arms[:k] + self.arms[k + 1 :],
             place=lambda t, i: self.place(t, i + (i >= k)),
         )
@@ -61,6 +74,7 @@ class Outcomes:
         max_reward: float | None = None,
         max_cost: Mapping[str, float] | None = None,
         norm: float = math.inf,
+        preview: bool = False,
     ) -> Instance:
         """The sequence itself, or its rounds drawn with replacement up to `horizon`.
 
@@ -68,29 +82,38 @@ class Outcomes:
         that it never binds.
         """
         stated = {names.find(n, self.resources, "--budget", "cost"): v for n, v in (max_cost or {}).items()}
+        T, refill = horizon or len(self.rewards), np.full(len(self.resources), self.refill)
         units = [
-            self._unit(self.costs[:, :, j], name, stated.get(j), "--max-cost")
-            or self.budget[j] / (horizon or len(self.rewards))
+            self._unit(abs(self.costs[:, :, j]), name, stated.get(j), "--max-cost")
+            or self.budget[j] / T + refill[j]
             for j, name in enumerate(self.resources)
         ]
         options: Options = {
             "stop": stop,
             "norm": norm,
             "max_reward": self._unit(self.rewards, self.reward, max_reward, "--max-reward") or 1.0,
-            "max_cost": units,
+            "max_cost": [*units, *(abs(costs).max() or 1.0 for _, costs in self.soft)],
             "arm_names": self.arms,
-            "resource_names": self.resources,
+            "resource_names": [*self.resources, *(soft.name for soft, _ in self.soft)],
+            "contexts": self.contexts,
+            "preview": preview,
+            "refill": [*refill, *[0.0] * len(self.soft)],
+            "soft": [False] * len(units) + [True] * len(self.soft),
         }
+        budget = [*self.budget, *(soft.budget for soft, _ in self.soft)]
         instance = (
-            Stochastic(self.rewards, self.costs, self.budget, horizon, **options)
+            Stochastic(self.rewards, self.all_costs, budget, horizon, **options)
             if horizon
-            else Adversarial(self.rewards, self.costs, self.budget, **options)
+            else Adversarial(self.rewards, self.all_costs, budget, **options)
         )
-        if stop == "strict" and np.linalg.norm(units / self.budget, norm) > 1 + 1e-15:
-            j = int(np.argmin(self.budget / units))
+        allowed = instance.allowed[: len(units)]
+        if stop == "strict" and units and np.linalg.norm(units / allowed, norm) > 1 + 1e-15:
+            j = int(np.argmin(allowed / units))
+            row = self.place(*divmod(int(self.costs[:, :, j].argmax()), len(self.arms)))
             raise InputError(
-                f"the budget of {self.budget[j]:g} for {names.shown(self.resources[j])} is too small for one "
-                f"round, which can cost {units[j]:g}. --budget is the total over all rounds"
+                f"the budget of {allowed[j]:g} for {names.shown(self.resources[j])} is too small for one "
+                f"round, which can cost {units[j]:g}{'' if j in stated else f' ({row})'}. "
+                "--budget is the total over all rounds"
             )
         return instance
 

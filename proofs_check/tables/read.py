@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from bwk_ref.model import Array, Indices, validation
 from bwk_ref.model.errors import InputError
-from proofs_check.tables import arrays, names, ordering
+from proofs_check.tables import arrays, contexts, names, ordering
+from proofs_check.tables.cells import Block
+from proofs_check.tables.columns import Columns
 from proofs_check.tables.outcomes import Outcomes
 from proofs_check.tables.source import SUMMARY, Source, open_source
 
@@ -22,32 +22,14 @@ MAX_ROWS = 50_000_000
 NUMBER_THEM = "Number the rounds, write dates as 2024-12-31, or resample with --horizon"
 
 
-@dataclass(frozen=True)
-class Columns:
-    """Which columns hold what, and how to read them. `budget` maps each cost's column to its total."""
-
-    budget: Mapping[str, float]
-    round: Sequence[str] = ("round",)
-    arm: str = "arm"
-    reward: str = "reward"
-    encoding: str | None = None
-    decimal: str | None = None
-    missing: Literal["drop", "zero"] | None = None
-
-    def keys(self, source: Source) -> list[int]:
-        """The columns that name a round, in a file that may do without the default one."""
-        find = source.optional if self.round == Columns.round else source.column
-        return [k for name in self.round if (k := find(name)) is not None]
-
-
 def read_table(path: str, columns: Columns, sequence: bool = True) -> Outcomes:
     """The order of the rounds matters only in a `sequence`."""
     if os.path.isfile(path) and (size := os.path.getsize(path)) > MAX_BYTES:
         raise InputError(f"{path} has {size:,} bytes, and the limit for a table is {MAX_BYTES:,}")
-    _limit(len(columns.budget), validation.MAX_RESOURCES, "budgets")
+    _limit(len(columns.budget) + len(columns.soft), validation.MAX_RESOURCES, "budgets")
     if path.lower().endswith(".npz"):
-        return arrays.read(path, columns.reward, columns.budget).without_null()
-    required = [*columns.round, columns.arm, columns.reward, *columns.budget]
+        return arrays.read(path, columns).without_null()
+    required = [*columns.round, columns.arm, *dict.fromkeys(columns.amounts)]
     with open_source(path, required, columns.encoding, columns.decimal) as source:
         return _pivot(source, columns, sequence).without_null()
 
@@ -84,30 +66,32 @@ def _wide(source: Source, quantities: list[str]) -> dict[str, list[int]]:
 
 
 class _Rows(NamedTuple):
-    """For each round and arm: its line, its round's labels by their column, its arm, and its `quantities`."""
+    """For each round and arm: its line, its round's labels by column, its arm, `quantities` and context."""
 
     lines: Indices
     keys: dict[str, pl.Series]
     arms: pl.Series
     values: Array
     quantities: list[str]
+    context: dict[int, pl.Series]
 
     def round(self, row: int | np.integer) -> str:
         return ", ".join(f"{title or 'row'}={cells[int(row)][:60]}" for title, cells in self.keys.items())
 
 
 def _rows(source: Source, columns: Columns) -> _Rows:
-    quantities, titles = [columns.reward, *columns.budget], source.columns
+    quantities, titles, hard = columns.amounts, source.columns, len(columns.budget)
+    context = [source.column(name) for name in columns.context]
     if wide := source.optional(columns.arm) is None and _wide(source, quantities):
         keys, arm, numbers = columns.keys(source), [], [k for own in wide.values() for k in own]
     else:
         *keys, column = (source.column(name) for name in (*columns.round, columns.arm))
         arm, numbers = [column], [source.column(name) for name in quantities]
         quantities = [titles[k] for k in numbers]
-        if len({*keys, *arm, *numbers[1:]}) < len(keys) + len(numbers):
+        if len({*keys, *arm, *numbers[1 : 1 + hard]}) < len(keys) + 1 + hard:
             raise InputError("--round, --arm and --budget must name different columns, each once")
-    parts, rows = [], 0
-    for block in source.blocks(keys, arm, numbers):
+    parts, shown, rows = [], [], 0
+    for block in source.blocks(keys, [*arm, *context], numbers):
         rows += len(block)
         _limit(rows, MAX_ROWS, f"rows in {source.path}")
         _limit(rows * len(numbers), arrays.MAX_CELLS, f"rewards and costs in {source.path}")
@@ -119,10 +103,12 @@ def _rows(source: Source, columns: Columns) -> _Rows:
             if wide:
                 texts = [part.labels(k) for k in keys] or [pl.Series(part.lines).cast(pl.String)]
                 texts.append(pl.repeat(name, len(part), eager=True))
-            parts.append((part.lines, np.column_stack([part.amounts(k) for k in own]), *texts))
+            parts.append((part.lines, np.column_stack([*map(part.amounts, own, columns.signed)]), *texts))
+            shown.append([part.cells[k] for k in context])
     lines, values, *labels, arms = zip(*parts, strict=True)
     named = dict(zip([titles[k] for k in keys] or [""], map(pl.concat, labels), strict=True))
-    return _Rows(np.concatenate(lines), named, pl.concat(arms), np.concatenate(values), quantities)
+    told = dict(zip(context, map(pl.concat, zip(*shown, strict=True)), strict=True))
+    return _Rows(np.concatenate(lines), named, pl.concat(arms), np.concatenate(values), quantities, told)
 
 
 def _rounds(path: str, keys: dict[str, pl.Series], sequence: bool) -> tuple[Indices, bool]:
@@ -184,12 +170,13 @@ def _pivot(source: Source, columns: Columns, sequence: bool) -> Outcomes:
     rounds, sure = _rounds(path, rows.keys, sequence)
     places, arms = _places(source, rows, rounds, columns)
     table = rows.values[places] * (places >= 0)[:, :, None]
-    if len(table) > 4 and (t := _sum_of_others(table)) is not None:  # a total, in any language
+    summed = slice(1, 1 + len(columns.budget) if columns.budget else None)
+    if len(table) > 4 and (t := _sum_of_others(table[:, :, summed])) is not None:  # a total, in any language
         row = int(places[t].max())
         if not all(re.search(r"\d", cells[row]) for cells in rows.keys.values()):
             notes.append(f"The round {rows.round(row)} is the sum of the others, and is left out.")
             table, places = np.delete(table, t, 0), np.delete(places, t, 0)
-    if (i := _sum_of_others(table.swapaxes(0, 1))) is not None and re.search(SUMMARY, arms[i]):
+    if (i := _sum_of_others(table[:, :, summed].swapaxes(0, 1))) is not None and re.search(SUMMARY, arms[i]):
         notes.append(f"The arm {names.shown(arms[i])} is the sum of the others, and is left out.")
         table, places, arms = np.delete(table, i, 1), np.delete(places, i, 1), arms.filter(arms != arms[i])
     lines, last = np.where(places < 0, 0, rows.lines[places]), places.max(axis=1)
@@ -204,23 +191,26 @@ def _pivot(source: Source, columns: Columns, sequence: bool) -> Outcomes:
         notes.append(
             f"The rounds are reordered by label, from {rows.round(last[0])} to {rows.round(last[-1])}."
         )
+    hard, place = slice(1, 1 + len(columns.budget)), {name: k for k, name in enumerate(columns.amounts)}
     return Outcomes(
         path,
         table[:, :, 0],
-        table[:, :, 1:],
+        table[:, :, hard],
         np.array(list(columns.budget.values())),
         arms.to_list(),
         rows.quantities[0],
-        rows.quantities[1:],
+        rows.quantities[hard],
         lambda t, i: f"{path}, {unit} {lines[t, i]}",
         tuple(cells.gather(last) for title, cells in rows.keys.items() if title),
         notes,
+        columns.refills,
+        tuple((soft, soft.cost(lambda name: table[:, :, place[name]])) for soft in columns.soft),
+        contexts.read(Block(source, rows.lines, rows.context), places) if rows.context else None,
     )
 
 
-def _sum_of_others(table: Array) -> int | None:
+def _sum_of_others(costs: Array) -> int | None:
     """The entry along the first axis whose costs are, to 1%, the sums of those of several others."""
-    costs = table[:, :, 1:]
-    sizes = costs.sum(axis=(1, 2))
+    sizes = abs(costs.sum(axis=(1, 2)))
     k, several = int(sizes.argmax()), np.count_nonzero(sizes) > 2
     return k if several and np.allclose(2 * costs[k], costs.sum(axis=0), rtol=0.005, atol=0) else None
