@@ -160,9 +160,8 @@ class Units:
 
     def worst_violation(self, constraint: Constraint) -> Array:
         """How far the spend has been beyond what was allowed until then, in the user's units."""
-        if (peak := getattr(constraint, "peak", None)) is None:
-            return self.violation(self.spent_in_user_units(constraint.spent))
-        return np.asarray(peak * self.cost_unit)
+        at_end = self.violation(self.spent_in_user_units(constraint.spent))
+        return np.maximum(at_end, getattr(constraint, "peak", 0.0) * self.cost_unit)
 
     def in_model_units(self, rewards: Array, costs: Array) -> tuple[Array, Array]:
         """Checked, scaled and read-only copies, with the null arm appended."""

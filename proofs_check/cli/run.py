@@ -116,10 +116,13 @@ def _entries(args: argparse.Namespace) -> tuple[dict[str, Entry], set[str]]:
         validation.between(args.pi, "--pi", 0, 1, closed=True)
     advice = bool(args.prediction) or args.pi is not None
     entries, trusting = {}, set()
+    model = {"contexts": args.context, "preview": args.preview, "refills": args.refill}
+    model["soft"] = args.at_least or args.roi
     for name in args.algorithm or ["default"]:
         if name in ("all", "default"):
             for known, entry in bwk.ALGORITHMS.items():
-                if name == "all" or entry.default or (advice and entry.advised and not args.algorithm):
+                usual = entry.default or model.get(entry.made_for)
+                if name == "all" or usual or (advice and entry.advised and not args.algorithm):
                     entries[known] = entry
         elif name in bwk.ALGORITHMS:
             entries[name] = bwk.ALGORITHMS[name]

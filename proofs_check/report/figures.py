@@ -50,7 +50,9 @@ class _PriceTap:
     dual: LearnerFactory
     windows: _Windows | None = None
 
-    def __call__(self, game: bwk.Game, rng: np.random.Generator) -> Any:
+    def __call__(self, game: Any, rng: np.random.Generator) -> Any:
+        if not isinstance(game, bwk.Game):  # a dual that keeps prices, not weights
+            return self.dual(game, rng)
         self.windows = _Windows(self.dual)(game, rng)
         return self.windows
 

@@ -12,7 +12,6 @@ import polars as pl
 from bwk_ref.model import Array, Indices, validation
 from bwk_ref.model.errors import InputError
 from proofs_check.tables import arrays, contexts, names, ordering
-from proofs_check.tables.cells import Block
 from proofs_check.tables.columns import Columns
 from proofs_check.tables.outcomes import Outcomes
 from proofs_check.tables.source import SUMMARY, Source, open_source
@@ -205,7 +204,7 @@ def _pivot(source: Source, columns: Columns, sequence: bool) -> Outcomes:
         notes,
         columns.refills,
         tuple((soft, soft.cost(lambda name: table[:, :, place[name]])) for soft in columns.soft),
-        contexts.read(Block(source, rows.lines, rows.context), places) if rows.context else None,
+        contexts.read(source, rows.lines, rows.context, places) if rows.context else None,
     )
 
 
