@@ -126,11 +126,13 @@ class Horizon(Check):
             return
         amounts = ", ".join(f"{amount:.6g} {name}" for amount, name in zip(left, log.resources, strict=True))
         end = f"the log ends after {log.last_round:,} of {self.horizon:,} rounds, with {amounts} left. "
-        if (usable > log.reserve(largest)).all():
+        short = [log.digits[k] for k in log.costs]  # 0.33 may be a third
+        hidden = [d.error(largest[:1], d.significant == 2 and not (d.whole or d.likely))[0] for d in short]
+        if (usable - log.rows * np.array(hidden) > log.reserve(largest)).all():
             advice = "Look for a cap on rounds, or a ledger that charges too much. Log the null rounds too"
             self.fail(last, -1, end + advice)
         else:
-            self.outcome, self.detail = "inconclusive", end + "Give --max-cost, which may explain that"
+            self.outcome, self.detail = "inconclusive", end + "--max-cost or --rounded-to may explain that"
 
 
 class Null(Check):
@@ -162,6 +164,7 @@ class _Running:
     start: float
     sign: int
     guessed: bool = False
+    rounded: bool = False
     total: float = 0.0  # by the checker's ledger
     allowance: float = 0.0  # for the printing of the terms so far
     gap: Array = field(default_factory=lambda: np.zeros(2))  # in the last row, under each reading
@@ -249,18 +252,31 @@ class Totals(Check):
             self.detail += f". Not followed, as no running total of the rows: {names.listed(self.unrelated)}"
         self.needs = "" if checked else self.detail
 
+    def _shows_rounding(self, running: _Running, terms: Array, logged: Array) -> bool:
+        """Terms of one or two digits are exact, unless the total moves by slightly different amounts."""
+        own, of = self.log.digits[running.column], self.log.digits[running.of]
+        with np.errstate(invalid="ignore"):
+            steps, noise = running.sign * np.diff(logged), 1e-12 * (running.start + abs(logged[1:]))
+            off = min(np.sum((abs(steps - t) > noise) & (steps * t != 0)) for t in (terms[1:], terms[:-1]))
+        off += own.decimals > of.decimals
+        often = off > max(2, np.count_nonzero(terms) / 10) and terms.max() > 3 * of.unit(terms)[0]
+        return of.likely or own.padded > 0 or bool(off and of.decimals >= 2) or bool(often and not of.whole)
+
     def _follow(self, running: _Running, rounds: Rounds) -> None:
         log, block = self.log, rounds.block
         terms, logged = block.numbers(running.of), block.numbers(running.column)
         own, of = log.digits[running.column], log.digits[running.of]
-        each = of.error(terms, own.floating and own.significant == of.significant)
+        running.rounded = running.rounded or self._shows_rounding(running, terms, logged)
+        alike = own.floating and own.significant == of.significant
+        each = of.error(terms, running.rounded or alike)
         sums = np.cumsum(np.append(running.total, terms))
         allowance = np.cumsum(np.append(running.allowance, each * ((terms != 0) | (not of.floating))))
         noise = 8 * EPSILON * (running.start + sums[1:])
         single = own.single or (running.start and could_be_single(running.start - logged, own.unit(logged)))
         if single and (not of.whole or max(running.start, sums[-1]) > 2**24):
             noise += single_step(np.maximum(running.start, sums[1:])) * 0.75
-        error = own.error(logged, of.decimals > own.decimals and not of.whole) + noise
+        coarser = of.decimals > own.decimals and (own.likely or not of.whole)
+        error = own.error(logged, running.rounded or own.floating or coarser) + noise
         for lag in (0, 1):
             part = slice(1 - lag, len(sums) - lag)
             expected = running.start + running.sign * sums[part]

@@ -58,7 +58,7 @@ class Rounds:
         errors: of the costs, by their printing.
         noise: what the program's own sums can be off by.
         doubt: how much of `spent` may be due to the printing of the costs.
-        blur: the same, if costs with few decimals are rounded too. It only ever excuses a stop.
+        blur: the same, if costs with few digits are rounded too. It only ever excuses a stop.
         largest: the largest cost before each row.
     """
 
@@ -155,7 +155,7 @@ class Log:
                     self.digits[k].see(block.decimals(k))
             errors = np.column_stack([d.error(c) for d, c in zip(digits, cells.T, strict=True)])
             evident = np.column_stack([d.evident_error(c) for d, c in zip(digits, cells.T, strict=True)])
-            likely = [d.significant > 1 or d.decimals == 2 or d.padded or bool(d.stated) for d in digits]
+            likely = [d.likely or bool(d.stated) for d in digits]
             doubt, blur = (
                 np.where(stock, e, before[-1:] + np.cumsum(e, axis=0))
                 for before, e in ((doubt, evident), (blur, errors * likely))

@@ -185,6 +185,26 @@ def test_no_verdict_depends_on_the_units(unit):
     assert not violated("--horizon", "500", "--max-cost", str(6 * unit), budget=25 * unit)
 
 
+@pytest.mark.parametrize("unit", [1e-6, 1e-3, 1e-2, 1, 1e2, 1e6])
+def test_nor_does_what_counts_as_rounded(unit):
+    def ledger(costs, spent):
+        write(
+            [{"arm": "a", "cost": c * unit, "cum_cost": s * unit} for c, s in zip(costs, spent, strict=True)]
+        )
+        return violated(budget=1e4 * unit)
+
+    prices, exact = np.tile([1.0, 2.0, 12.0], 50), 9 * COSTS[:150, 0]
+    assert not ledger(prices, prices.cumsum())
+    assert ledger(prices, (prices * (np.arange(150) != 60)).cumsum()) == {"totals"}
+    assert ledger(prices, (prices * (prices > 1)).cumsum()) == {"totals"}
+    for decimals in range(4):
+        assert not ledger(exact.round(decimals), exact.cumsum().round(decimals))
+    costs_log(np.tile([1.0, 2.0], 500) * unit)
+    assert audit("--horizon", "2000", "--max-cost", str(2 * unit), budget=1503 * unit)[0] == 1
+    costs_log([666667.0 * unit] * 30)
+    assert having("inconclusive", audit(budget=2e7 * unit)[1]) == {"budget"}
+
+
 def test_rounds_numbered_past_the_horizon():
     write([{"round": t, "second": t, "arm": "a", "cost": 1} for t in (2, 3, 70)])
     assert violated("--horizon", "20") == {"horizon"}
