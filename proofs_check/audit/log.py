@@ -128,9 +128,8 @@ class Log:
         source, left = self.source, self.settings.remaining.get(name)
         column = source.optional(name)
         if column is None:
-            usual = [form.format(name) for form in LEFT] + [*ALONE_LEFT] * (
-                len(self.settings.columns.budget) == 1
-            )
+            alone = len(self.settings.columns.budget) == 1
+            usual = [form.format(name) for form in LEFT] + [*ALONE_LEFT] * alone
             column = source.column(left) if left else source.optional(*usual)
             if column is None:
                 return source.column(name)
@@ -169,39 +168,22 @@ class Log:
             for j, k in enumerate(self.costs):
                 most, slack = self.max_cost[j], errors[:, j] * stock[j] + evident[:, j]
                 block.refuse(costs[:, j] < -slack, k, "is more than the budget, or than was left before")
-                block.refuse(
-                    costs[:, j] > most * (1 + 2**-23) + slack,
-                    k,
-                    f"{'gives a cost that ' * int(stock[j])}is above --max-cost {most:g}",
-                )
+                above = f"{'gives a cost that ' if stock[j] else ''}is above --max-cost {most:g}"
+                block.refuse(costs[:, j] > most * (1 + 2**-23) + slack, k, above)
             largest = np.maximum.accumulate(np.concatenate([largest[-1:], costs]), axis=0)
             count = self.rows + 1 + np.arange(len(block))
             last, sums = self._in_order(block, last), spent.astype(np.float64)
             self.rows = int(count[-1])
             self.last_round = max(self.rows, self.last_round)
-            noise = self._noise(count[:, None])
-            rounds = Rounds(
-                block,
-                count,
-                arms,
-                rewards,
-                costs,
-                sums[1:],
-                sums[:-1],
-                errors,
-                noise,
-                doubt,
-                blur,
-                largest[:-1],
-            )
+            slacks = errors, self._noise(count[:, None]), doubt, blur
+            rounds = Rounds(block, count, arms, rewards, costs, sums[1:], sums[:-1], *slacks, largest[:-1])
             block.refuse((arms == "").to_numpy() & rounds.active, self.arm, "")
             yield rounds
 
     def _noise(self, count: Indices) -> Array:
         """Adding doubles one by one; or singles, whose errors pass 8√n half-steps with chance 2e^−32."""
-        single = [
-            d.single and d.significant > 6 and not d.whole for d in map(self.digits.__getitem__, self.costs)
-        ]
+        digits = [self.digits[k] for k in self.costs]
+        single = [d.single and d.significant > 6 and not d.whole for d in digits]
         noise = EPSILON * (count + 16) * self.budget
         if any(single):
             noise = noise + np.minimum(count, 8 * np.sqrt(count)) * single_step(self.budget) / 2 * single

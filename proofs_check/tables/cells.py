@@ -3,55 +3,46 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
 from bwk_ref.model import Array, Indices
 from bwk_ref.model.errors import InputError
-from proofs_check.tables.formats import Grid
 from proofs_check.tables.names import shown
+
+if TYPE_CHECKING:
+    from proofs_check.tables.source import Source
 
 MAYBE_THOUSANDS = r"^\D*[1-9]\d{0,2}[.,]\d{3}\D*$"
 ASK = "Pass --decimal point or --decimal comma"
-
-
-@dataclass
-class Notation:
-    """A file's decimal mark, as stated or as its numbers first show it, and each column's currency."""
-
-    mark: str = ""
-    currencies: dict[int, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Block:
     """Consecutive rows of a file, as text. `cells` are by the column's position, and "" where empty."""
 
-    path: str
-    grid: Grid
+    source: Source
     lines: Indices
     cells: dict[int, pl.Series]
-    notation: Notation
 
     def __len__(self) -> int:
         return len(self.lines)
 
     def where(self, kept: np.ndarray) -> Block:
-        if kept.all():
-            return self
-        cells = {k: column.filter(kept) for k, column in self.cells.items()}
+        mask = pl.Series(kept)
+        cells = {k: column.filter(mask) for k, column in self.cells.items()}
         return replace(self, lines=self.lines[kept], cells=cells)
 
     def refuse(self, wrong: pl.Series | np.ndarray, column: int, cause: str) -> None:
         """Raise for the first row in which `wrong` is true."""
         if wrong.any():
             row = int(np.argmax(np.asarray(wrong)))
-            value = self.cells[column][row]
-            place = f"{self.grid.unit} {self.lines[row]}, column {shown(self.grid.columns[column])}"
-            what = f"{shown(value)} {cause}" if value else "the value is missing"
-            raise InputError(f"{self.path}, {place}: {what}")
+            place = f"{self.source.grid.unit} {self.lines[row]}, column {shown(self.source.columns[column])}"
+            what = f"{shown(value)} {cause}" if (value := self.cells[column][row]) else "the value is missing"
+            raise InputError(f"{self.source.path}, {place}: {what}")
 
     def labels(self, column: int) -> pl.Series:
         cells = self.cells[column]
@@ -60,28 +51,26 @@ class Block:
 
     def settle_mark(self, columns: Iterable[int]) -> None:
         """Learn the decimal mark from numbers such as 0.5 or 1,234,567, which can be read in one way only."""
-        if self.notation.mark:
-            return
         cells = pl.concat([self.cells[k] for k in columns])
         doubtful = cells.filter(maybe := cells.str.contains(MAYBE_THOUSANDS))
         clear = cells.filter(~maybe)
         points = clear.str.contains(r"^[^.]*\.\d[^.,]*$|^[^.]*,\d{3},[^.]*$").sum()
         commas = clear.str.contains(r"^[^,]*,\d[^.,]*$|^[^,]*\.\d{3}\.[^,]*$").sum()
         if points or commas:
-            self.notation.mark = "." if points >= commas else ","
-        elif self.grid.separator in ("", ",") and doubtful.str.contains(".", literal=True).any():
+            self.source.mark = "." if points >= commas else ","
+        elif self.source.grid.separator in ("", ",") and doubtful.str.contains(".", literal=True).any():
             # Commas between cells go with a decimal point, but no program prints 950 and 1.200 in one column.
             forms = (r"^\D*[1-9]\d{0,2}\D*$", r"\.\d\d0\D*$")
             if not any(all(self.cells[k].str.contains(form).any() for form in forms) for k in columns):
-                self.notation.mark = "."
+                self.source.mark = "."
 
     def decimals(self, column: int) -> pl.Series:
         """The cells as Python writes numbers: a decimal point, and no currency or thousands separator."""
-        cells, mark = self.cells[column], self.notation.mark
+        cells, mark = self.cells[column], self.source.mark
         if not cells.cast(pl.Float64 if mark == "." else pl.Int64, strict=False).has_nulls():
             return cells
         if (symbols := cells.str.extract(r"(\p{Sc})")).count():
-            usual = self.notation.currencies.setdefault(column, symbols.drop_nulls()[0])
+            usual = self.source.currencies.setdefault(column, symbols.drop_nulls()[0])
             self.refuse(symbols.fill_null(usual) != usual, column, f"is not in {usual}, as those above are")
             cells = cells.str.replace(r"^([+-]?)\p{Sc}\s*|\s*\p{Sc}$", "${1}")
         if not mark:

@@ -76,11 +76,7 @@ def by_label(cells: pl.Series) -> tuple[Indices, pl.Series]:
     labels = cells.unique()
     keys = _natural(labels) if (numbers := number(labels)).has_nulls() else numbers
     labels = pl.DataFrame({"key": keys, "label": labels}).sort("key", "label")["label"]
-    return places(cells, labels), labels
-
-
-def places(cells: pl.Series, labels: pl.Series) -> Indices:
-    return cells.replace_strict(labels, np.arange(len(labels)), return_dtype=pl.Int64).to_numpy()
+    return cells.replace_strict(labels, np.arange(len(labels)), return_dtype=pl.Int64).to_numpy(), labels
 
 
 def dense(keys: pl.Series | Indices) -> Indices:

@@ -10,7 +10,7 @@ import json
 import re
 import zipfile
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,7 @@ from xopen import xopen
 
 from bwk_ref.model.errors import InputError
 from proofs_check.tables import formats, names
-from proofs_check.tables.cells import Block, Notation
+from proofs_check.tables.cells import Block
 
 MAX_COLUMNS = 20_000
 TOTALS = r"(?i)^((grand|sub)[ -]?)?totals?:?$"
@@ -35,14 +35,15 @@ def _as_cp1252(error: Any) -> tuple[str, int]:
 codecs.register_error("or-cp1252", _as_cp1252)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Source:
-    """`notes` tell the user what was decided in reading the file."""
+    """`notes` tell the user what was decided. The decimal `mark` is stated, or learnt from the numbers."""
 
     path: str
     grid: formats.Grid
-    notation: Notation
     notes: list[str]
+    mark: str
+    currencies: dict[int, str] = field(default_factory=dict)
 
     @property
     def columns(self) -> list[str]:
@@ -61,16 +62,17 @@ class Source:
         with _reading(self.path):
             for lines, columns in self.grid.read(wanted):
                 cells = {k: c.fill_null("").str.strip_chars() for k, c in zip(wanted, columns, strict=True)}
-                block = Block(self.path, self.grid, np.asarray(pl.Series(lines)), cells, self.notation)
+                block = Block(self, np.asarray(pl.Series(lines)), cells)
                 if self.grid.separator:
-                    block = block.where(np.any([(c != "").to_numpy() for c in cells.values()], axis=0))
+                    block = block.where(np.any([(c != "") & (c != "```") for c in cells.values()], axis=0))
                 if len(block) and (totals := _totals(block, keys, others)).any():
                     if not noted:
                         place = f"{self.grid.unit} {block.lines[totals][0]}"
                         self.notes.append(f"Rows of totals are left out, the first in {place}.")
                     block, noted = block.where(~totals), True
                 if len(block):
-                    block.settle_mark(numbers)
+                    if not self.mark:
+                        block.settle_mark(numbers)
                     empty = False
                     yield block
         if empty:
@@ -131,8 +133,7 @@ def open_source(
                 grid = _text(path, text, required)
         if len(grid.columns) > MAX_COLUMNS:
             raise InputError(f"{path} has {len(grid.columns):,} columns, and the limit is {MAX_COLUMNS:,}")
-        mark = {"point": ".", "comma": ","}.get(decimal or "", "")
-        yield Source(path, grid, Notation(mark), notes)
+        yield Source(path, grid, notes, {"point": ".", "comma": ","}.get(decimal or "", ""))
 
 
 def _text(path: str, file: io.TextIOWrapper, required: Sequence[str]) -> formats.Grid:
@@ -140,11 +141,12 @@ def _text(path: str, file: io.TextIOWrapper, required: Sequence[str]) -> formats
     head[:1] = [line.lstrip("\ufeff") for line in head[:1]]
     if not (text := "".join(head).strip()):
         raise InputError(f"{path} is empty")
-    if "\0" in text:
-        line = next(k for k, line in enumerate(head, 1) if "\0" in line)
-        raise InputError(f"{path}, line {line} holds a NUL character, so it is not text. {RESAVE}")
+    if nul := [k for k, line in enumerate(head, 1) if "\0" in line]:
+        raise InputError(f"{path}, line {nul[0]} holds a NUL character, so it is not text. {RESAVE}")
     text = "".join(line for line in head if not line.startswith(COMMENTS)).strip() or text
     if text[0] == "{" or (text[0] == "[" and text[1:].lstrip()[:1] in "{]"):
         lines = itertools.chain(io.StringIO("".join(head) + file.readline()), file)
         return formats.json_text("\n" if line.startswith(COMMENTS) else line for line in lines)
+    if long := [k for k, line in enumerate(head, 1) if len(line) == formats.BLOCK]:
+        raise ValueError(f"line {long[0]} is longer than the limit of {formats.BLOCK:,} characters")
     return formats.delimited(head, file, required)

@@ -129,6 +129,7 @@ SAVED = {
     "many trailing separators": text().replace("1030\n", "1030,,,,\n"),
     "inches": text([[*row, '5" wide'] for row in ROWS], [*HEADER, "note"]),
     "clean": text(),
+    "in a code fence": f"```csv\n{text()}```\n",
     "semicolons and decimal commas": text(separator=";").replace(".", ","),
     "semicolons and decimal points": text(separator=";"),
     "quoted decimal commas": text([[f'"{cell}"'.replace(".", ",") for cell in row] for row in ROWS]),
