@@ -47,6 +47,7 @@ class Digits:
         shortened: whether a value is written as 1.23e+05, which only printf does.
         single: whether all values could be single-precision numbers.
         varied: whether there are too many values for a list of prices.
+        slips: whether a running total shows that the values are rounded.
     """
 
     stated: float | None = None
@@ -58,6 +59,7 @@ class Digits:
     shortened: bool = False
     single: bool = True
     varied: bool = False
+    slips: bool = False
 
     def see(self, cells: pl.Series) -> None:
         if self.significant > 16 and not self.single:
@@ -112,6 +114,10 @@ class Digits:
         if self.stated is not None or not rounded or not self.significant:
             return np.full(len(values), (self.stated or 0.0) / 2)
         return (self.unit(values) + single_step(values) * (self.single and self.significant > PRINTF)) / 2
+
+    def hidden_error(self, rounded: bool) -> float:
+        """That of a column that is not `likely` to be rounded, and is so all the same."""
+        return 10.0**-self.decimals / 2 if rounded and self.stated is None and not self.likely else 0.0
 
     def evident_error(self, values: Array) -> Array:
         """The same, if the column shows that it is rounded. Costs such as 0.0005 or 12.34 are exact."""

@@ -122,17 +122,21 @@ class Horizon(Check):
         largest = log.table.costs.max(axis=(0, 1)) if log.table else np.maximum(last.largest, last.costs)[-1]
         left = log.budget - last.spent[-1]
         usable = left - last.blur[-1] - last.noise[-1] - log.lagging * np.fmax(largest, log.max_cost)
+        digits = [log.digits[k] for k in log.costs]
+        usable -= [log.rows * d.hidden_error(d.slips) for d in digits]
         if log.last_round >= self.horizon or (usable <= np.fmax(largest, log.max_cost)).any():
             return
         amounts = ", ".join(f"{amount:.6g} {name}" for amount, name in zip(left, log.resources, strict=True))
         end = f"the log ends after {log.last_round:,} of {self.horizon:,} rounds, with {amounts} left. "
-        short = [log.digits[k] for k in log.costs]  # 0.33 may be a third
-        hidden = [d.error(largest[:1], d.significant == 2 and not (d.whole or d.likely))[0] for d in short]
-        if (usable - log.rows * np.array(hidden) > log.reserve(largest)).all():
+        thirds = [log.rows * d.hidden_error(d.significant == 2 and not d.whole) for d in digits]  # as 0.33
+        if (usable - thirds > log.reserve(largest)).all():
             advice = "Look for a cap on rounds, or a ledger that charges too much. Log the null rounds too"
             self.fail(last, -1, end + advice)
         else:
-            self.outcome, self.detail = "inconclusive", end + "--max-cost or --rounded-to may explain that"
+            self.outcome, self.detail = (
+                "inconclusive",
+                end + "Give --max-cost or --rounded-to, which may explain that",
+            )
 
 
 class Null(Check):
@@ -164,7 +168,7 @@ class _Running:
     start: float
     sign: int
     guessed: bool = False
-    rounded: bool = False
+    slips: bool = False
     total: float = 0.0  # by the checker's ledger
     allowance: float = 0.0  # for the printing of the terms so far
     gap: Array = field(default_factory=lambda: np.zeros(2))  # in the last row, under each reading
@@ -241,6 +245,7 @@ class Totals(Check):
                 self.unrelated.append(self.log.source.columns[running.column])
                 continue
             self._follow(running, rounds)
+            self.log.digits[running.of].slips |= running.slips and len(running.broken) < 2
             if len(running.broken) == 2:  # report the reading that lasted longer
                 self.fail(*max(running.broken.values(), key=lambda found: found[0].count[found[1]]))
 
@@ -252,7 +257,7 @@ class Totals(Check):
             self.detail += f". Not followed, as no running total of the rows: {names.listed(self.unrelated)}"
         self.needs = "" if checked else self.detail
 
-    def _shows_rounding(self, running: _Running, terms: Array, logged: Array) -> bool:
+    def _slips(self, running: _Running, terms: Array, logged: Array) -> bool:
         """Terms of one or two digits are exact, unless the total moves by slightly different amounts."""
         own, of = self.log.digits[running.column], self.log.digits[running.of]
         with np.errstate(invalid="ignore"):
@@ -260,15 +265,16 @@ class Totals(Check):
             off = min(np.sum((abs(steps - t) > noise) & (steps * t != 0)) for t in (terms[1:], terms[:-1]))
         off += own.decimals > of.decimals
         often = off > max(2, np.count_nonzero(terms) / 10) and terms.max() > 3 * of.unit(terms)[0]
-        return of.likely or own.padded > 0 or bool(off and of.decimals >= 2) or bool(often and not of.whole)
+        return bool(not of.whole and (often or (off and (of.decimals >= 2 or own.padded))))
 
     def _follow(self, running: _Running, rounds: Rounds) -> None:
         log, block = self.log, rounds.block
         terms, logged = block.numbers(running.of), block.numbers(running.column)
         own, of = log.digits[running.column], log.digits[running.of]
-        running.rounded = running.rounded or self._shows_rounding(running, terms, logged)
+        running.slips = running.slips or self._slips(running, terms, logged)
+        rounded = running.slips or of.likely
         alike = own.floating and own.significant == of.significant
-        each = of.error(terms, running.rounded or alike)
+        each = of.error(terms, rounded or alike)
         sums = np.cumsum(np.append(running.total, terms))
         allowance = np.cumsum(np.append(running.allowance, each * ((terms != 0) | (not of.floating))))
         noise = 8 * EPSILON * (running.start + sums[1:])
@@ -276,7 +282,7 @@ class Totals(Check):
         if single and (not of.whole or max(running.start, sums[-1]) > 2**24):
             noise += single_step(np.maximum(running.start, sums[1:])) * 0.75
         coarser = of.decimals > own.decimals and (own.likely or not of.whole)
-        error = own.error(logged, running.rounded or own.floating or coarser) + noise
+        error = own.error(logged, rounded or own.floating or coarser) + noise
         for lag in (0, 1):
             part = slice(1 - lag, len(sums) - lag)
             expected = running.start + running.sign * sums[part]

@@ -199,6 +199,9 @@ def test_nor_does_what_counts_as_rounded(unit):
     assert ledger(prices, (prices * (prices > 1)).cumsum()) == {"totals"}
     for decimals in range(4):
         assert not ledger(exact.round(decimals), exact.cumsum().round(decimals))
+    low = np.tile([1.4, 4.4], 75)  # rounding hides that the budget is spent
+    assert not ledger(low.round(), low.cumsum().round())
+    assert not violated("--horizon", "900", "--max-cost", str(5 * unit), budget=436 * unit)
     costs_log(np.tile([1.0, 2.0], 500) * unit)
     assert audit("--horizon", "2000", "--max-cost", str(2 * unit), budget=1503 * unit)[0] == 1
     costs_log([666667.0 * unit] * 30)
