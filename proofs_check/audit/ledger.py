@@ -245,7 +245,7 @@ class Totals(Check):
                 self.unrelated.append(self.log.source.columns[running.column])
                 continue
             self._follow(running, rounds)
-            self.log.digits[running.of].slips |= running.slips and len(running.broken) < 2
+            self.log.digits[running.of].slips |= running.slips
             if len(running.broken) == 2:  # report the reading that lasted longer
                 self.fail(*max(running.broken.values(), key=lambda found: found[0].count[found[1]]))
 

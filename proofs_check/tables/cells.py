@@ -3,28 +3,36 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
 
 from bwk_ref.model import Array, Indices
 from bwk_ref.model.errors import InputError
+from proofs_check.tables.formats import Grid
 from proofs_check.tables.names import shown
-
-if TYPE_CHECKING:
-    from proofs_check.tables.source import Source
 
 MAYBE_THOUSANDS = r"^\D*[1-9]\d{0,2}[.,]\d{3}\D*$"
 ASK = "Pass --decimal point or --decimal comma"
+
+
+@dataclass
+class File:
+    """`notes` tell the user what was decided. The decimal `mark` is stated, or learnt from the numbers."""
+
+    path: str
+    grid: Grid
+    notes: list[str]
+    mark: str
+    currencies: dict[int, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Block:
     """Consecutive rows of a file, as text. `cells` are by the column's position, and "" where empty."""
 
-    source: Source
+    file: File
     lines: Indices
     cells: dict[int, pl.Series]
 
@@ -40,9 +48,9 @@ class Block:
         """Raise for the first row in which `wrong` is true."""
         if wrong.any():
             row = int(np.argmax(np.asarray(wrong)))
-            place = f"{self.source.grid.unit} {self.lines[row]}, column {shown(self.source.columns[column])}"
+            place = f"{self.file.grid.unit} {self.lines[row]}, column {shown(self.file.grid.columns[column])}"
             what = f"{shown(value)} {cause}" if (value := self.cells[column][row]) else "the value is missing"
-            raise InputError(f"{self.source.path}, {place}: {what}")
+            raise InputError(f"{self.file.path}, {place}: {what}")
 
     def labels(self, column: int) -> pl.Series:
         cells = self.cells[column]
@@ -57,20 +65,20 @@ class Block:
         points = clear.str.contains(r"^[^.]*\.\d[^.,]*$|^[^.]*,\d{3},[^.]*$").sum()
         commas = clear.str.contains(r"^[^,]*,\d[^.,]*$|^[^,]*\.\d{3}\.[^,]*$").sum()
         if points or commas:
-            self.source.mark = "." if points >= commas else ","
-        elif self.source.grid.separator in ("", ",") and doubtful.str.contains(".", literal=True).any():
+            self.file.mark = "." if points >= commas else ","
+        elif self.file.grid.separator in ("", ",") and doubtful.str.contains(".", literal=True).any():
             # Commas between cells go with a decimal point, but no program prints 950 and 1.200 in one column.
             forms = (r"^\D*[1-9]\d{0,2}\D*$", r"\.\d\d0\D*$")
             if not any(all(self.cells[k].str.contains(form).any() for form in forms) for k in columns):
-                self.source.mark = "."
+                self.file.mark = "."
 
     def decimals(self, column: int) -> pl.Series:
         """The cells as Python writes numbers: a decimal point, and no currency or thousands separator."""
-        cells, mark = self.cells[column], self.source.mark
+        cells, mark = self.cells[column], self.file.mark
         if not cells.cast(pl.Float64 if mark == "." else pl.Int64, strict=False).has_nulls():
             return cells
         if (symbols := cells.str.extract(r"(\p{Sc})")).count():
-            usual = self.source.currencies.setdefault(column, symbols.drop_nulls()[0])
+            usual = self.file.currencies.setdefault(column, symbols.drop_nulls()[0])
             self.refuse(symbols.fill_null(usual) != usual, column, f"is not in {usual}, as those above are")
             cells = cells.str.replace(r"^([+-]?)\p{Sc}\s*|\s*\p{Sc}$", "${1}")
         if not mark:

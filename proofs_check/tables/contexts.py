@@ -23,7 +23,7 @@ def read(source: Source, lines: Indices, columns: dict[int, pl.Series], places: 
 
     Labels are numbered, and several columns of them make one label. Beside a feature, each is one-hot.
     """
-    block = Block(source.path, source.grid, lines, columns, source.notation)
+    block = Block(source, lines, columns)
     last, labels, features = places.max(axis=1), [], []
     for k in block.cells:
         cells, title = block.labels(k), names.shown(source.columns[k])

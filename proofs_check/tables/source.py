@@ -10,7 +10,6 @@ import json
 import re
 import zipfile
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,7 @@ from xopen import xopen
 
 from bwk_ref.model.errors import InputError
 from proofs_check.tables import formats, names
-from proofs_check.tables.cells import Block
+from proofs_check.tables.cells import Block, File
 
 MAX_COLUMNS = 20_000
 TOTALS = r"(?i)^((grand|sub)[ -]?)?totals?:?$"
@@ -35,16 +34,7 @@ def _as_cp1252(error: Any) -> tuple[str, int]:
 codecs.register_error("or-cp1252", _as_cp1252)
 
 
-@dataclass
-class Source:
-    """`notes` tell the user what was decided. The decimal `mark` is stated, or learnt from the numbers."""
-
-    path: str
-    grid: formats.Grid
-    notes: list[str]
-    mark: str
-    currencies: dict[int, str] = field(default_factory=dict)
-
+class Source(File):
     @property
     def columns(self) -> list[str]:
         return self.grid.columns
