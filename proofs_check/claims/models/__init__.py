@@ -1,0 +1,1 @@
+"""The models beyond the classical one: contexts, previews, refills, soft constraints and drift."""

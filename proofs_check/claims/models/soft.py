@@ -1,0 +1,114 @@
+"""Soft constraints: the violation under the capped dual, which knows the margin, and the uncapped one."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+import bwk_ref as bwk
+from proofs_check import price_certificate
+from proofs_check.claims.models import cases, runs
+from proofs_check.framework.claim import Claim, Inequality, halve
+
+
+def capped(parts: runs.Parts, rng: np.random.Generator, **case: Any) -> Iterator[Inequality]:
+    setting = cases.Setting(**case)
+    dual, lam, width, _, zeta = runs.tuning(setting, capped=True)
+    run, prices = parts.certify(setting, rng, dual), bwk.lp_bound(setting.instance).prices * setting.max_cost
+    best, rows, (r, c) = runs.comparator(setting, run), setting.rows(run.trace), runs.means(setting)
+    dual_value = (r - (c - run.problem.pace) @ prices).max(axis=1).mean()
+    yield Inequality.equal(dual_value, best.value[0], "E[M*] = 0", tolerance=price_certificate.SOLVER)
+    yield Inequality(prices.sum() * zeta, 1, "ζ‖q*‖₁ ≤ 1", tolerance=price_certificate.SOLVER, gauge=False)
+    bound = dual.bound(lam, width, setting.horizon)
+    yield from price_certificate.capped(run, best, lam, bound, prices, (r[rows], c[rows]))
+    yield from runs.primal_steps(setting, run)
+
+
+def uncapped(parts: runs.Parts, rng: np.random.Generator, **case: Any) -> Iterator[Inequality]:
+    setting = cases.Setting(**case)
+    dual, _, width, eta, zeta = runs.tuning(setting, capped=False)
+    run, zeta = parts.certify(setting, rng, dual), min(zeta, 1.0)  # the theorem holds for any ζ > 0
+    shortfall = price_certificate.shortfall(run, zeta)
+    yield from price_certificate.uncapped(run, eta, dual.price_bound(eta, width, zeta, shortfall))
+    yield from runs.primal_steps(setting, run)
+    if np.all(setting.soft):
+        nothing = np.zeros(len(setting.rho))
+        yield from price_certificate.decomposition(run, runs.comparator(setting, run), nothing)
+        bound = width * math.sqrt(setting.horizon) / 2
+        yield Inequality(run.dual_regret(nothing), bound, "Reg_D", tolerance=run.tolerance())
+
+
+def closed_form(parts: runs.Parts, rng: np.random.Generator, **case: Any) -> Iterator[Inequality]:
+    setting = cases.Setting(**case)
+    (dual, _, width, eta, zeta), T = runs.tuning(setting, capped=False), setting.horizon
+    trace, bound = parts.run(setting, rng, dual), dual.price_bound(eta, width, zeta, 0) / eta
+    worst, most = trace.worst_violation.max() / setting.max_cost, T * (1 - runs.paces(setting).min())
+    yield Inequality(worst, bound, "the worst violation", vacuous=bound >= most)
+    opt, bound = bwk.best_dynamic(setting.instance, setting.plan).value, width * math.sqrt(T) / 2
+    yield Inequality(opt - trace.reward, bound, "OPT_plan − ALG", vacuous=bound >= opt)
+
+
+LATE_COST = {
+    "rewards": [[1]] * 10,
+    "costs": [[[0.5]]] * 9 + [[[1]]],
+    "rho": [0.5],
+    "soft": True,
+    "sequence": True,
+}
+STEADY_ROI = {**cases.ROI, "rewards": [[1, 0]], "costs": [[[0.125], [-0.125]]], "preview": True}
+
+CLAIMS = [
+    Claim(
+        "soft.capped",
+        "On every run on i.i.d. input with soft constraints and a margin ζ, the dual capped at λ = 2/ζ "
+        "gives OPT_LP − ALG + λV ≤ D and (λ − ‖q*‖₁)V ≤ D + M*, where D = Reg_P + Reg_D − M, ‖q*‖₁ ≤ 1/ζ "
+        "and Reg_D ≤ λΓ√T. The primal keeps to its bound in each round. The control's cap is below q*.",
+        capped,
+        subject=runs.SHIPPED,
+        control=runs.dual_with(ceiling=lambda cap: cap / 5),
+        evidence="pathwise",
+        cases=[{**table, "horizon": 10_000} for table in (STEADY_ROI, cases.ROI, cases.COVERING)],
+        search=lambda: cases.settings(horizon=cases.HORIZONS, soft=True, sequence=False, shape=None),
+        examples=25,
+        shrink=halve(least=32),
+        latex=r"\mathrm{OPT}_{LP} - \mathrm{ALG} + \lambda V \leq D,"
+        r"\quad (\lambda - \|q^*\|_1) V \leq D + M^*",
+    ),
+    Claim(
+        "soft.uncapped",
+        "On every run of the uncapped dual and at every t, the excess so far is at most q_t/η, and ‖q_t‖₂ ≤ "
+        "√(K² + 2ηR), for the shortfall R on the worst interval. If all constraints are soft, ALG ≥ "
+        "OPT_plan − Reg_P − Γ√T/2 + M. The primal keeps to its bound in each round. The control caps its "
+        "prices at 1.",
+        uncapped,
+        subject=runs.SHIPPED,
+        control=runs.dual_with(ceiling=lambda _: 1.0),
+        evidence="pathwise",
+        cases=[{**table, "horizon": 5_000} for table in (STEADY_ROI, cases.ROI, cases.COVERING, LATE_COST)],
+        search=lambda: cases.settings(horizon=cases.HORIZONS),
+        examples=30,
+        shrink=halve(least=32),
+        latex=r"\sum_{s<t} g_{s,j} \leq q_{t,j}/\eta,\quad \|q_t\|_2 \leq \sqrt{K^2 + 2\eta R}",
+    ),
+    Claim(
+        "soft.closed-form",
+        "On every sequence with a preview and an arm of margin ζ in each round, DualDescent never violates a "
+        "soft constraint by more than K/η, for K = (1 + ηΓ²/2)/ζ + ηΓ, and earns OPT_plan − Γ√T/2. The "
+        "control's step is a tenth.",
+        closed_form,
+        subject=runs.SHIPPED,
+        control=runs.dual_with(eta=lambda eta: eta / 10),
+        evidence="pathwise",
+        cases=[
+            {**table, "horizon": 50_000, "preview": True, "sequence": True}
+            for table in (STEADY_ROI, cases.COVERING, LATE_COST)
+        ],
+        search=lambda: cases.settings(horizon=1_000, soft=True, sequence=True, preview=True),
+        examples=10,
+        shrink=halve(least=32),
+        latex=r"\max_t V_t \leq K/\eta,\quad \mathrm{ALG} \geq \mathrm{OPT}_{plan} - \Gamma\sqrt{T}/2",
+    ),
+]
