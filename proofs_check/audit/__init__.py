@@ -10,12 +10,13 @@ from proofs_check.audit.draws import Distribution, Draws, Probabilities
 from proofs_check.audit.ledger import Budget, Horizon, Null, Stopping, Totals
 from proofs_check.audit.log import Log, Settings
 from proofs_check.audit.regret import Benchmark, Regret, SameOutcomes
+from proofs_check.audit.soft import Soft
 from proofs_check.framework.verdict import Verdict
 from proofs_check.tables import open_source, read_table
 
 __all__ = ["IDS", "Settings", "audit"]
 
-_KINDS = (Budget, Stopping, Horizon, Null, Totals, Distribution, Draws, SameOutcomes, Regret, Benchmark)
+_KINDS = (Budget, Stopping, Horizon, Null, Soft, Totals, Distribution, Draws, SameOutcomes, Regret, Benchmark)
 IDS = [kind.id for kind in _KINDS]
 
 
@@ -32,11 +33,13 @@ def audit(
         raise InputError("--claim, --bound and --opt need the outcomes of every arm: give --table")
     columns = settings.columns
     outcomes = read_table(table, columns) if table else None
-    with open_source(path, [columns.arm, *columns.budget], columns.encoding, columns.decimal) as source:
+    with open_source(
+        path, [columns.arm, *dict.fromkeys(columns.amounts[1:])], columns.encoding, columns.decimal
+    ) as source:
         log = Log(source, settings, outcomes)
         chances, same = Probabilities(log), SameOutcomes(log)
         regret = Regret(log, same)
-        checks: list[Check] = [kind(log) for kind in (Budget, Stopping, Horizon, Null, Totals)]
+        checks: list[Check] = [kind(log) for kind in (Budget, Stopping, Horizon, Null, Soft, Totals)]
         checks += [Distribution(log, chances), Draws(log, chances), same, regret, Benchmark(log, regret)]
         live = [check for check in checks if not check.needs and (check.id not in skip or check is same)]
         for rounds in log.rounds():

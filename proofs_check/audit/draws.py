@@ -160,6 +160,10 @@ class Draws(Check):
         rows, p, error, arm = self.probabilities.of(rounds)
         # Near the end of a budget, a loop may play null whatever the policy drew.
         held = np.minimum(self.log.reserve(rounds.largest) + rounds.blur, self.log.budget / 2)
+        largest = np.maximum(rounds.largest, rounds.costs)[
+            -1
+        ]  # a balance that refills can be low at any time
+        held = np.where(self.log.refill > 0, self.log.reserve(largest) + rounds.blur, held)
         free = np.all(rounds.before[rows] + held[rows] <= self.log.budget, axis=1) & np.isfinite(p).all(
             axis=1
         )

@@ -17,6 +17,15 @@ from proofs_check.framework.claim import Inequality
 from proofs_check.tables import names
 
 LAGGING = "needs the costs, or a stock that is surely written after its round"
+NO_BUDGET = "needs --budget or --refill"
+
+
+def _excuse_gaps(check: Check) -> None:
+    """Rounds that a log leaves out bring their refills too."""
+    log = check.log
+    if check.found and log.refill.any() and not log.numbered and log.rows < log.horizon:
+        check.found, check.outcome = None, "inconclusive"
+        check.detail = "rounds are missing, and their refills could explain the excess: number the rounds"
 
 
 class Budget(Check):
@@ -27,6 +36,11 @@ class Budget(Check):
     def __init__(self, log: Log) -> None:
         super().__init__(log)
         self.overdraw = log.settings.stop == "overdraw"
+        if log.refill.any():
+            self.statement = (
+                "After each round, each resource's costs sum to at most its budget and its refills."
+            )
+        self.needs = "" if log.costs else NO_BUDGET
         if self.overdraw:
             self.statement = "Each resource's costs sum to at most its budget and one round's cost."
 
@@ -36,22 +50,23 @@ class Budget(Check):
     def feed(self, rounds: Rounds) -> None:
         self.last, allowed = rounds, self._allowed(rounds)
         for t, j in np.argwhere(rounds.spent > allowed + rounds.noise + rounds.doubt)[:1]:
-            left = self.log.budget[j] - rounds.before[t, j]
+            left, income = self.log.budget[j] - rounds.before[t, j], rounds.income[t, j]
             cause = '. The guard may ask "anything left?", not "enough left?"; --stop overdraw allows that'
             self.fail(
                 rounds,
                 t,
-                f"{self.log.resources[j]} reaches {rounds.spent[t, j]:.12g} of {self.log.budget[j]:.12g}: "
-                f"the round costs {rounds.costs[t, j]:g} with {left:.6g} left{cause * bool(left > 0)}",
+                f"{self.log.resources[j]} reaches {rounds.spent[t, j] + income:.12g} of "
+                f"{self.log.budget[j] + income:.12g}: the round costs {rounds.costs[t, j]:g} "
+                f"with {left:.6g} left{cause * bool(left > 0 and not income)}",
             )
 
     def finish(self) -> None:
         log, last = self.log, self.last
-        spent, allowed = last.spent[-1], self._allowed(last)[-1]
+        spent, allowed = last.spent[-1] + last.income[-1], self._allowed(last)[-1] + last.income[-1]
         slack = last.noise[-1]
         for j, name in enumerate(log.resources):
             self.weigh(Inequality(spent[j], allowed[j], name, tolerance=slack[j] + last.doubt[-1, j]))
-        spends = zip(log.resources, spent, log.budget, strict=True)
+        spends = zip(log.resources, spent, log.budget + last.income[-1], strict=True)
         self.detail = "spent " + ", ".join(
             f"{used:,.12g} of {most:,.12g} {name}" for name, used, most in spends
         )
@@ -61,6 +76,7 @@ class Budget(Check):
             self.detail += (
                 ". Rounded costs could explain the excess: give --rounded-to, or 0 if they are exact"
             )
+        _excuse_gaps(self)
 
 
 class Stopping(Check):
@@ -69,12 +85,12 @@ class Stopping(Check):
 
     def __init__(self, log: Log) -> None:
         super().__init__(log)
-        self.strict = log.settings.stop == "strict"
+        self.strict, self.needs = log.settings.stop == "strict", "" if log.costs else NO_BUDGET
         if self.strict:
             self.statement = (
                 "A round earns or costs something only while every resource can pay its max cost."
             )
-            known = log.table.costs.max(axis=(0, 1)) if log.table else np.nan
+            known = abs(log.table.costs).max(axis=(0, 1)) if log.table else np.nan
             self.reserve = np.where(np.isnan(log.max_cost), known, log.max_cost)
             if np.isnan(self.reserve).any():
                 raise InputError("--stop strict needs --max-cost for each resource, or --table")
@@ -85,12 +101,18 @@ class Stopping(Check):
             closed = surely + self.reserve > budget + rounds.noise
         else:
             single = rounds.noise > EPSILON * (rounds.count[:, None] + 17) * budget  # such a sum may lag
-            closed = surely - rounds.noise * single >= budget * (1 - 8 * EPSILON)
+            closed = (surely - rounds.noise * single >= budget * (1 - 8 * EPSILON)) & (self.log.refill == 0)
         for t, j in np.argwhere(closed & rounds.active[:, None])[:1]:
-            spent = f"{rounds.before[t, j]:.12g} of {budget[j]:.12g} {self.log.resources[j]}"
+            income = rounds.income[t, j]
+            spent = (
+                f"{rounds.before[t, j] + income:.12g} of {budget[j] + income:.12g} {self.log.resources[j]}"
+            )
             self.fail(
                 rounds, t, f"the arm {names.shown(rounds.arms[int(t)])} is played after {spent} is spent"
             )
+
+    def finish(self) -> None:
+        _excuse_gaps(self)
 
 
 class Horizon(Check):
@@ -102,7 +124,7 @@ class Horizon(Check):
 
     def __init__(self, log: Log) -> None:
         super().__init__(log)
-        self.horizon = log.settings.horizon or (len(log.table.rewards) if log.table else 0)
+        self.horizon = log.horizon
         if log.table and self.horizon != len(log.table.rewards):
             raise InputError(
                 f"--horizon is {self.horizon:,}, but the table has {len(log.table.rewards):,} rounds"
@@ -111,7 +133,7 @@ class Horizon(Check):
 
     def feed(self, rounds: Rounds) -> None:
         log, self.last = self.log, rounds
-        numbers = rounds.count if log.table else log.round_numbers(rounds, self.horizon)
+        numbers = rounds.count if log.table else rounds.number
         log.last_round = int(numbers[-1])
         numbers = rounds.count if log.timed else numbers  # a time only ever excuses a gap
         for t in np.flatnonzero(numbers > self.horizon)[:1]:
@@ -127,7 +149,8 @@ class Horizon(Check):
         if log.last_round >= self.horizon or (usable <= np.fmax(largest, log.max_cost)).any():
             return
         amounts = ", ".join(f"{amount:.6g} {name}" for amount, name in zip(left, log.resources, strict=True))
-        end = f"the log ends after {log.last_round:,} of {self.horizon:,} rounds, with {amounts} left. "
+        end = f"the log ends after {log.last_round:,} of {self.horizon:,} rounds"
+        end += f", with {amounts} left. " if amounts else ". "
         thirds = [log.rows * d.hidden_error(d.significant == 2 and not d.whole) for d in digits]  # as 0.33
         if (usable - thirds > log.reserve(largest)).all():
             advice = "Look for a cap on rounds, or a ledger that charges too much. Log the null rounds too"
@@ -197,7 +220,10 @@ class Totals(Check):
         self._find(dict.fromkeys(self.amounts, 0.0), log.settings.totals, self.UP, self.ALONE_UP * alone)
         stocks = [name for name, k in zip(log.resources, log.costs, strict=True) if k in log.stocks]
         given = {of: column for of, column in log.settings.remaining.items() if of not in stocks}
-        self._find({k: starts[k] for k in starts if k in self.amounts}, given, LEFT, ALONE_LEFT * alone)
+        fixed = [
+            k for k, refill in zip(log.costs, log.refill, strict=True) if k in self.amounts and not refill
+        ]
+        self._find({k: starts[k] for k in fixed}, given, LEFT, ALONE_LEFT * alone)
         log.numbers += [running.column for running in self.running]
 
     def _find(
@@ -210,7 +236,9 @@ class Totals(Check):
         source = self.log.source
         named = {source.column(of): source.column(column) for of, column in given.items()}
         for k in named.keys() - starts.keys():
-            raise InputError(f"{source.columns[k]!r} cannot have that total: no --budget names it")
+            raise InputError(
+                f"{source.columns[k]!r} cannot have that total: it needs a --budget, and no --refill"
+            )
         for k, start in starts.items():
             usual = [form.format(source.columns[k]) for form in forms] + [*alone] * (k in self.log.costs)
             found = [named[k]] if k in named else dict.fromkeys(map(source.optional, usual))
@@ -277,7 +305,7 @@ class Totals(Check):
         each = of.error(terms, rounded or alike)
         sums = np.cumsum(np.append(running.total, terms))
         allowance = np.cumsum(np.append(running.allowance, each * ((terms != 0) | (not of.floating))))
-        noise = 8 * EPSILON * (running.start + sums[1:])
+        noise = 8 * EPSILON * (running.start + np.maximum.accumulate(abs(sums))[1:])
         single = own.single or (running.start and could_be_single(running.start - logged, own.unit(logged)))
         if single and (not of.whole or max(running.start, sums[-1]) > 2**24):
             noise += single_step(np.maximum(running.start, sums[1:])) * 0.75

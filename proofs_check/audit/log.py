@@ -6,7 +6,7 @@ import contextlib
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Literal
@@ -25,6 +25,8 @@ LEFT = ("{}_remaining", "remaining_{}", "{}_left")
 ALONE_LEFT = ("remaining", "budget_left", "remaining_budget", "budget_remaining")
 TIME_TITLE = r"(?i)time|date|stamp|epoch|day|hour|minute|second|^ts$|_at$"
 TIME_LABEL = r"\d[:/-]\d|\d{8}|\.\d*[1-9]|\w \d{4}$"
+MAX_FIRST = 10**6
+"""With no horizon, whole labels that start above this are ids or times, and do not count the rounds."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class Settings:
     horizon: int | None = None
     max_cost: Mapping[str, float] = field(default_factory=dict)
     max_reward: float | None = None
+    preview: bool = False
     null: str = "null"
     totals: Mapping[str, str] = field(default_factory=dict)
     remaining: Mapping[str, str] = field(default_factory=dict)
@@ -52,9 +55,10 @@ class Rounds:
     """Consecutive rows. The arrays of costs have shape (rows, d).
 
     Attributes:
-        count: each row's number, from 1.
+        count, number: each row's number, from 1; and its round's, where the labels tell.
         rewards: 0 if the log has none.
-        spent, before: the sums of the costs up to each row, with and without it.
+        spent, before: the sums of the costs up to each row, with and without it, less the `income`.
+        income: the refills up to each row's round.
         errors: of the costs, by their printing.
         noise: what the program's own sums can be off by.
         doubt: how much of `spent` may be due to the printing of the costs.
@@ -64,11 +68,13 @@ class Rounds:
 
     block: Block
     count: Indices
+    number: Indices
     arms: pl.Series
     rewards: Array
     costs: Array
     spent: Array
     before: Array
+    income: Array
     errors: Array
     noise: Array
     doubt: Array
@@ -84,6 +90,10 @@ class Rounds:
         labels = self.arms.unique()
         numbers = [number(label) for label in labels]
         return self.arms.replace_strict(labels, numbers, return_dtype=pl.Int64).to_numpy()
+
+
+def _columns(block: Block, columns: Iterable[Array]) -> Array:
+    return np.column_stack([np.empty((len(block), 0)), *columns])
 
 
 def arm_key(label: str) -> str:
@@ -115,13 +125,23 @@ class Log:
         given = zip(columns.budget, self.costs, strict=True)
         self.resources = [name if k in self.stocks else source.columns[k] for name, k in given]
         self.budget = np.array(list(columns.budget.values()), np.float64)
+        self.refill, self.horizon = columns.refills, settings.horizon or (len(table.rewards) if table else 0)
+        if self.refill.any() and settings.stop == "overdraw":
+            raise InputError("--refill needs the strict stopping rule, or none")
+        for k, refill in zip(self.costs, self.refill, strict=True):
+            if refill and k in self.stocks:
+                raise InputError(
+                    f"--refill needs a column of costs, not only {names.shown(source.columns[k])}"
+                )
+        for name in columns.context if not table else ():
+            source.column(name)
         self.max_cost = np.full(len(self.costs), np.nan)  # where the user states it
         for name, most in settings.max_cost.items():
             self.max_cost[names.find(name, self.resources, "--budget", "cost")] = most
         if table and len(table.resources) != len(self.costs):
             raise InputError(f"{table.name} has {len(table.resources)} resources: give each its --budget")
         self.digits: dict[int, Digits] = defaultdict(lambda: Digits(settings.rounded_to))
-        self.rows, self.last_round, self.lagging, self.timed = 0, 0, False, False
+        self.rows, self.last_round, self.lagging, self.timed, self.numbered = 0, 0, False, False, False
 
     def _cost(self, name: str) -> int:
         """The column of this cost, or else that of its stock."""
@@ -143,17 +163,17 @@ class Log:
 
     def rounds(self) -> Iterator[Rounds]:
         zero, last = np.zeros((1, len(self.costs))), [pl.Series([], dtype=pl.String)] * len(self.keys)
-        spent, doubt, blur, largest = zero.astype(np.longdouble), zero, zero, zero
+        spent, doubt, blur, largest, volume = zero.astype(np.longdouble), zero, zero, zero, zero
         digits, stock = [self.digits[k] for k in self.costs], np.isin(self.costs, list(self.stocks))
         for block in self.source.blocks(self.keys, [self.arm], self.numbers):
             arms = block.cells[self.arm].str.normalize("NFC")
-            cells = np.column_stack([block.amounts(k, signed=k in self.stocks) for k in self.costs])
+            cells = _columns(block, map(block.amounts, self.costs, stock | (self.refill > 0)))
             rewards = np.zeros(len(block)) if self.reward is None else block.amounts(self.reward)
             for k in self.numbers:
                 with contextlib.suppress(InputError):  # a guessed column may hold anything
                     self.digits[k].see(block.decimals(k))
-            errors = np.column_stack([d.error(c) for d, c in zip(digits, cells.T, strict=True)])
-            evident = np.column_stack([d.evident_error(c) for d, c in zip(digits, cells.T, strict=True)])
+            errors = _columns(block, map(Digits.error, digits, cells.T))
+            evident = _columns(block, map(Digits.evident_error, digits, cells.T))
             likely = [d.likely or bool(d.stated) for d in digits]
             doubt, blur = (
                 np.where(stock, e, before[-1:] + np.cumsum(e, axis=0))
@@ -167,7 +187,9 @@ class Log:
                 self.lagging |= not self.rows and not costs[0, stock].any()
             for j, k in enumerate(self.costs):
                 most, slack = self.max_cost[j], errors[:, j] * stock[j] + evident[:, j]
-                block.refuse(costs[:, j] < -slack, k, "is more than the budget, or than was left before")
+                block.refuse(
+                    (costs[:, j] < -slack) & stock[j], k, "is more than the budget, or than was left before"
+                )
                 above = f"{'gives a cost that ' if stock[j] else ''}is above --max-cost {most:g}"
                 block.refuse(costs[:, j] > most * (1 + 2**-23) + slack, k, above)
             largest = np.maximum.accumulate(np.concatenate([largest[-1:], costs]), axis=0)
@@ -175,18 +197,23 @@ class Log:
             last, sums = self._in_order(block, last), spent.astype(np.float64)
             self.rows = int(count[-1])
             self.last_round = max(self.rows, self.last_round)
-            slacks = errors, self._noise(count[:, None]), doubt, blur
-            rounds = Rounds(block, count, arms, rewards, costs, sums[1:], sums[:-1], *slacks, largest[:-1])
+            latest = self.horizon or (1 if self.timed else MAX_FIRST)
+            number = self.round_numbers(block, count, latest) if self.horizon or self.refill.any() else count
+            income = self.refill * number[:, None]
+            volume = volume[-1:] + np.cumsum(abs(costs), axis=0) * (self.refill > 0)
+            net = sums[1:] - income, sums[:-1] - income, income
+            slacks = errors, self._noise(count[:, None], self.budget + income + volume), doubt, blur
+            rounds = Rounds(block, count, number, arms, rewards, costs, *net, *slacks, largest[:-1])
             block.refuse((arms == "").to_numpy() & rounds.active, self.arm, "")
             yield rounds
 
-    def _noise(self, count: Indices) -> Array:
+    def _noise(self, count: Indices, size: Array) -> Array:
         """Adding doubles one by one; or singles, whose errors pass 8√n half-steps with chance 2e^−32."""
         digits = [self.digits[k] for k in self.costs]
         single = [d.single and d.significant > 6 and not d.whole for d in digits]
-        noise = EPSILON * (count + 16) * self.budget
+        noise = EPSILON * (count + 16) * size
         if any(single):
-            noise = noise + np.minimum(count, 8 * np.sqrt(count)) * single_step(self.budget) / 2 * single
+            noise = noise + np.minimum(count, 8 * np.sqrt(count)) * single_step(size) / 2 * single
         return np.asarray(noise)
 
     def _in_order(self, block: Block, last: list[pl.Series]) -> list[pl.Series]:
@@ -212,14 +239,15 @@ class Log:
         )
         block.refuse(steps <= 0, self.keys[-1], cause)
 
-    def round_numbers(self, rounds: Rounds, horizon: int) -> Indices:
+    def round_numbers(self, block: Block, count: Indices, horizon: int) -> Indices:
         """From 1. The labels give them if they count rounds: whole numbers that start within the horizon."""
         if len(self.keys) == 1:
-            labels = ordering.number(pl.concat([self.first, rounds.block.cells[self.keys[0]]]))
+            labels = ordering.number(pl.concat([self.first, block.cells[self.keys[0]]]))
             numbers = labels.cast(pl.Int64, strict=False)
             if not numbers.has_nulls() and (numbers == labels).all() and 0 <= numbers[0] <= horizon:
-                return np.asarray(np.maximum(rounds.count, numbers.to_numpy()[1:] + (numbers[0] == 0)))
-        return rounds.count
+                self.numbered = True
+                return np.asarray(np.maximum(count, numbers.to_numpy()[1:] + (numbers[0] == 0)))
+        return count
 
     def reserve(self, largest: Array) -> Array:
         """The most that a right policy may hold back. Its max cost, if not stated, may exceed those seen."""

@@ -77,7 +77,7 @@ class SameOutcomes(Check):
             block.refuse(t < 0, log.keys[-1], f"is not a round of {log.table.name}")
             log.require_order(block, np.diff(t, prepend=self.reached))
         else:
-            if (log.round_numbers(rounds, 1) != rounds.count).any() and not log.timed:
+            if (log.round_numbers(block, rounds.count, 1) != rounds.count).any() and not log.timed:
                 raise bwk.InputError(
                     f"the log leaves out rounds, and those of {log.table.name} have no labels"
                 )
@@ -106,7 +106,7 @@ class SameOutcomes(Check):
             single = (digits.single or log.digits[k].single) and not digits.whole
             wrong.append(
                 abs(got - true)
-                > error + digits.evident_error(true) + (2**-23 if single else 8 * EPSILON) * true
+                > error + digits.evident_error(true) + (2**-23 if single else 8 * EPSILON) * abs(true)
             )
         for row, which in np.argwhere(np.column_stack(wrong))[:1].tolist():
             k, got, true, _ = pairs[which - 1]
@@ -147,7 +147,12 @@ class Regret(Check):
         super().__init__(log)
         self.outcomes, self.needs, settings = outcomes, outcomes.needs, log.settings
         self.iid = settings.claim == "no-regret" or (settings.claim is None and settings.bound is not None)
-        self.left = f"{'' if self.iid else 'ρ·'}OPT_FD − ALG"
+        columns = settings.columns
+        other = columns.refill or columns.soft or columns.context or settings.preview
+        if other and settings.claim and (settings.bound is None or not self.iid):
+            raise bwk.InputError("--claim's own bounds are for the classical model: give only --bound")
+        self.opt = "OPT_dyn" if other else "OPT_FD"
+        self.left = f"{'' if self.iid or other else 'ρ·'}{self.opt} − ALG"
         right = "the bound given"
         if settings.bound is None:
             right = f"the proven bound of LagrangeBwK with Exp3.P and Hedge (false-alarm rate {ALPHA:g})"
@@ -158,7 +163,11 @@ class Regret(Check):
         settings, table = self.log.settings, self.log.table
         assert table
         stated = {n: most for n, most in zip(table.resources, self.log.max_cost, strict=True) if most > 0}
-        return bwk.benchmark(table.instance(None, settings.stop or "strict", settings.max_reward, stated))
+        return bwk.benchmark(
+            table.instance(
+                None, settings.stop or "strict", settings.max_reward, stated, preview=settings.preview
+            )
+        )
 
     def finish(self) -> None:
         log, earned, bound = self.log, self.outcomes.earned, self.log.settings.bound
@@ -172,9 +181,9 @@ class Regret(Check):
             self.needs = str(error)
             return
         (T, arms, d), units = log.table.costs.shape, np.fmax(log.max_cost, log.table.costs.max(axis=(0, 1)))
-        lam = max(1.0, float((T * units / log.budget).max()))
+        lam = float((T * units / (log.budget + T * log.refill)).max(initial=1.0))
         self.detail = (
-            f"ALG = {earned:,.6g}, OPT_FD = {best:,.6g}, regret {best - earned:,.6g}, ρ = {1 / lam:.4g}"
+            f"ALG = {earned:,.6g}, {self.opt} = {best:,.6g}, regret {best - earned:,.6g}, ρ = {1 / lam:.4g}"
         )
         if not asked:
             self.needs = f"{self.detail}. To judge that, give --claim or --bound"
@@ -205,6 +214,9 @@ class Benchmark(Check):
             f"a fixed mixture earns more, by round {best.rounds:,} of {best.instance.horizon:,}. One LP that "
             "spreads the budget over all rounds is no benchmark for a sequence"
         )
+        note = note if self.regret.opt == "OPT_FD" else "a choice for each round earns more"
         self.weigh(
-            Inequality(best.value, self.log.settings.opt, "OPT_FD", tolerance=SOLVER * best.value, note=note)
+            Inequality(
+                best.value, self.log.settings.opt, self.regret.opt, tolerance=SOLVER * best.value, note=note
+            )
         )

@@ -18,10 +18,6 @@ def _pair(text: str) -> tuple[str, str]:
     return of, column
 
 
-def _not_negative(text: str) -> float:
-    return 0.0 if text and not text.strip("0.") else columns.positive(text)
-
-
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("log", metavar="LOG", help="a file, or -, with one row for each round of one run")
@@ -36,12 +32,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         add(option, type=_pair, nargs="+", action="extend", default=[], metavar="COL=COL", help=text)
     add("--probabilities", metavar="PREFIX", help="of the columns PREFIX_ARM, or the played arm's column")
     add("--first-arm", type=int, default=0, metavar="N", help="the arm of a list's first entry; default 0")
-    add("--rounded-to", type=_not_negative, metavar="STEP", help="such as 0.01, or 0 if numbers are exact")
+    add(
+        "--rounded-to",
+        type=columns.not_negative,
+        metavar="STEP",
+        help="such as 0.01, or 0 if numbers are exact",
+    )
     add("--table", metavar="TABLE", help="every arm's outcome in every round of this run")
     add("--claim", choices=["competitive", "no-regret"], help="judge the regret; no-regret with --bound")
-    add("--bound", type=_not_negative, metavar="REWARD", help="your own allowance for that claim")
+    add("--bound", type=columns.not_negative, metavar="REWARD", help="your own allowance for that claim")
     add(
-        "--opt", type=_not_negative, metavar="REWARD", help="the optimum that your code reports for the table"
+        "--opt",
+        type=columns.not_negative,
+        metavar="REWARD",
+        help="the optimum that your code reports for the table",
     )
     add("--skip", nargs="+", action="extend", default=[], metavar="ID", help="leave out these checks")
     options.add_outputs(parser)
@@ -52,7 +56,7 @@ def main(args: argparse.Namespace) -> int:
     from proofs_check.audit import Settings, audit
 
     provenance, title = options.announce(args), f"Audit of {args.log}"
-    same = "stop horizon max_reward null probabilities first_arm rounded_to claim bound opt".split()  # noqa: SIM905
+    same = "stop horizon max_reward preview null probabilities first_arm rounded_to claim bound opt".split()  # noqa: SIM905
     settings = Settings(
         columns.given(args),
         max_cost=columns.by_name(args.max_cost, "--max-cost"),
