@@ -147,7 +147,7 @@ def _in_place(store: Any, function: Any) -> bool:
     found = function.get_definition(store.value)
     if getattr(found, "op", "") != "inplace_binop":
         return False
-    return getattr(function.get_definition(found.lhs), "attr", "") == store.attr
+    return bool(getattr(function.get_definition(found.lhs), "attr", "") == store.attr)
 
 
 def _calls(checks: list[Any], block: Any) -> Iterator[Any]:
@@ -159,7 +159,7 @@ def _calls(checks: list[Any], block: Any) -> Iterator[Any]:
 
 def _hazards(statement: Any, typemap: Any) -> Iterator[str]:
     """What Python and NumPy do in a way of their own, once the types are known."""
-    value = getattr(statement, "value", None)
+    value: Any = getattr(statement, "value", None)
     op, kinds = getattr(value, "op", ""), [typemap.get(each.name) for each in statement.list_vars()]
     for kind in (
         getattr(kind, "dtype", kind) for kind in kinds if isinstance(kind, (types.Array, types.Number))

@@ -19,6 +19,7 @@ import numpy as np
 import bwk_ref as bwk
 from bwk_ref.instances.adversarial import sequence_of
 from bwk_ref.model import Array
+from bwk_ref.model.rule import IGNORABLE
 from proofs_check.framework.claim import Case
 
 if TYPE_CHECKING:
@@ -72,7 +73,7 @@ def _own(index: int, rng: np.random.Generator, own: Own) -> bwk.Instance:
         raise bwk.InputError(f"instances[{index}] raised {type(error).__name__}: {error}") from error
     if not isinstance(instance, bwk.Instance):
         raise bwk.InputError(f"instances[{index}] returned {type(instance).__name__}, not an instance")
-    if unknown := set(instance.features) - {"contexts"}:
+    if unknown := set(instance.features) - set(IGNORABLE):
         raise bwk.InputError(f"instances[{index}] has {min(unknown)}, and the checks know only hard budgets")
     return instance
 
