@@ -47,9 +47,7 @@ def cautions(table: Outcomes, instance: bwk.Instance) -> Iterator[str]:
         source = f"which is that of {table.place(t, i)}" if costs[t, i] == most else "given by --max-cost"
         text = f"The budget for {name} is only {allowed / most:.3g} times the max cost, {most:g}, {source}."
         if instance.problem.stop == "strict":
-            text += (
-                f" The strict rule holds that much back: {max(most - instance.refill[j], 0) / allowed:.0%}."
-            )
+            text += f" The strict rule can hold back up to {max(most - instance.refill[j], 0) / allowed:.0%}."
         if 0 < 2 * (usual := float(np.quantile(costs, 0.99))) < most:
             text += f" 99% of the costs are at most {usual:g}."
         yield text
