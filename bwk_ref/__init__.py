@@ -7,6 +7,7 @@ from bwk_ref.algorithms.bernstein import BernsteinUCB
 from bwk_ref.algorithms.contextual import LagrangeCBwLC
 from bwk_ref.algorithms.dual_descent import DualDescent
 from bwk_ref.algorithms.lagrange import LagrangeBwK
+from bwk_ref.algorithms.optimist import OptimisticLagrange
 from bwk_ref.algorithms.primal_dual import PrimalDualBwK
 from bwk_ref.algorithms.random_guess import RandomGuess
 from bwk_ref.algorithms.scaled import ScaledLagrangeBwK
@@ -31,6 +32,7 @@ from bwk_ref.learners import (
     Hedge,
     Prices,
     Ridge,
+    ScaleFree,
     TsallisINF,
     Uncapped,
 )
@@ -73,6 +75,7 @@ __all__ = [
     "Instance",
     "LagrangeBwK",
     "LagrangeCBwLC",
+    "OptimisticLagrange",
     "Optimum",
     "Policy",
     "PolicyError",
@@ -83,6 +86,7 @@ __all__ = [
     "RandomGuess",
     "Ridge",
     "Sampled",
+    "ScaleFree",
     "ScaledLagrangeBwK",
     "Session",
     "Simulation",

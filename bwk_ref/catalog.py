@@ -61,6 +61,9 @@ def _soft_capped(advice: Optimum) -> LagrangeCBwLC:
 
 
 ALGORITHMS: dict[str, Entry] = {
+    "recommended-default": Entry(
+        "For any model, at any scale of costs", "bandit", lambda _: recommended.default
+    ),
     "recommended-stochastic": Entry(
         "UCB-BwK with Bernstein intervals and an updated pace",
         "bandit",

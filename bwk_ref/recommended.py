@@ -6,10 +6,21 @@
 True
 """
 
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
 from bwk_ref.algorithms.bernstein import BernsteinUCB
+from bwk_ref.algorithms.dual_descent import DualDescent
 from bwk_ref.algorithms.lagrange import LagrangeBwK
+from bwk_ref.algorithms.optimist import OptimisticLagrange
 from bwk_ref.algorithms.scaled import ScaledLagrangeBwK
 from bwk_ref.learners import AdaHedge, GradientDescent
+from bwk_ref.learners.scale_free import NormPrices, ScaleFree
+from bwk_ref.model import Problem
+from bwk_ref.model.rule import Algorithm, Rule
 
 stochastic = BernsteinUCB()
 """Bandit feedback on i.i.d. input. At a constant ρ it has no regret, with high probability."""
@@ -19,3 +30,25 @@ adversarial = ScaledLagrangeBwK(rate=8, dual=GradientDescent(scale=0.25))
 
 full = LagrangeBwK(AdaHedge(), GradientDescent(scale=0.5))
 """Full feedback on any input. The same two guarantees, with high probability."""
+
+
+@dataclass(frozen=True)
+class Default:
+    """Plays any model with bandit feedback, by the algorithm that `choose` names."""
+
+    supports = ("refills", "soft", "norm")
+
+    def choose(self, problem: Problem) -> Algorithm:
+        normed = problem.n_resources > 1 and problem.norm < math.inf
+        if not (problem.features or normed):
+            return stochastic
+        dual = NormPrices() if normed else ScaleFree()
+        return DualDescent(dual) if "preview" in problem.features else OptimisticLagrange(dual)
+
+    def __call__(self, problem: Problem, rng: np.random.Generator) -> Any:
+        # Not Algorithm's own call, which refuses an ℓ_p budget: here the dual provides for one.
+        return Rule.__call__(self.choose(problem), problem, rng)
+
+
+default = Default()
+"""Any model, at any scale of costs. docs/algorithms/default.md says what is proven."""

@@ -7,6 +7,7 @@ from bwk_ref.learners.hedge import AdaHedge, Hedge
 from bwk_ref.learners.prices import Prices
 from bwk_ref.learners.protocol import Game, LearnerFactory, start_learner
 from bwk_ref.learners.regression import Ridge
+from bwk_ref.learners.scale_free import ScaleFree
 from bwk_ref.learners.tsallis import TsallisINF
 from bwk_ref.learners.ucb1 import UCB1
 
@@ -23,6 +24,7 @@ __all__ = [
     "LearnerFactory",
     "Prices",
     "Ridge",
+    "ScaleFree",
     "TsallisINF",
     "Uncapped",
     "start_learner",

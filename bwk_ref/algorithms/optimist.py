@@ -1,0 +1,100 @@
+"""Optimism about the Lagrangian, by a margin that follows each arm's own outcomes (ours; a heuristic)."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from bwk_ref.learners.duals import DualFactory, start_dual
+from bwk_ref.learners.forecasts import ByFeatures, ByLabel
+from bwk_ref.learners.scale_free import ScaleFree
+from bwk_ref.model import Array, Problem, validation
+from bwk_ref.model.rule import Algorithm
+
+DOUBT = 0.1
+"""What z gains in each round for which even the optimistic payoffs have not kept the constraints."""
+
+
+@dataclass(frozen=True)
+class OptimisticLagrange(Algorithm):
+    """Try each arm, and then play the largest r̂ − q·ĉ + √(2zws²) + zwR + a bonus for waiting. Null's is 0.
+
+    w is the forecast's relative variance, s² the variance of the arm's payoff, and R how far that payoff
+    can be above its average. z = c ln(1 + Hw/(Km)), for the H pulls that the rounds left can pay for and a
+    forecast with m parameters. See docs/algorithms/default.md.
+
+    Args:
+        dual: any that sets prices.
+        explore: c.
+        revisit: v. An arm gains v/(K√T) of the average reward in each round that it waits, so that one which
+            was unlucky, or has improved, is tried again. That costs about v/√T of the reward.
+
+    >>> import bwk_ref as bwk
+    >>> instance = bwk.Stochastic([[1, 0], [0, 1]], [[1, 1], [1, 1]], 3000, 4000, contexts=["day", "night"])
+    >>> bwk.run(OptimisticLagrange(), instance, rng=0).reward > 2950
+    True
+    """
+
+    dual: DualFactory | None = field(default=ScaleFree())
+    explore: float = 0.25
+    revisit: float = 0.25
+    supports = ("refills", "soft")
+
+    def __post_init__(self) -> None:
+        validation.between(self.explore, "explore")
+        validation.between(self.revisit, "revisit")
+
+    def begin(self, problem: Problem, rng: np.random.Generator) -> None:
+        K, d, self.T = problem.null_arm, problem.n_resources, problem.horizon
+        self.dual_learner, self.rho = start_dual(self.dual, problem, rng), np.array(problem.plan, order="C")
+        self.forecast = (ByLabel() if problem.labelled else ByFeatures())(problem, rng)
+        self.parameters = K * self.forecast.size
+        self.c, self.v = float(self.explore), self.revisit / (K * math.sqrt(self.T))
+        self.N, self.last, self.U = np.zeros((3, K))
+        self.mean, self.squares = np.zeros((2, K, d + 1))  # an outcome is the costs, and then the reward
+        self.y, self.step, self.least = np.zeros(d + 1), np.zeros(d + 1), np.zeros(d)
+        self.t, self.free, self.earned, self.balance, self.doubt = 0, 0, 0.0, 0.0, 0.0
+
+    def act(self, context: Array) -> int:
+        q, U, mean = self.dual_learner.act(), self.U, self.mean
+        self.forecast.predict(context, self.N, mean)
+        if self.free < len(U):
+            return int(self.free)
+        usual = (1 + self.earned) / (1 + self.free)
+        share = (self.T - self.t) * usual / self.parameters
+        for i in range(len(U)):
+            w, price, payoff = self.forecast.w[i], q @ mean[i, :-1], self.forecast.y_hat[i, len(q)]
+            variance = self.squares[i, -1]
+            for j in range(len(q)):
+                payoff -= q[j] * self.forecast.y_hat[i, j]
+                variance += q[j] * q[j] * self.squares[i, j]
+            zw = (self.c * math.log(1 + share * w / (usual + max(price, 0.0))) + self.doubt) * w
+            bonus = math.sqrt(2 * zw * variance / self.N[i]) + zw * (1 + price - q @ self.least)
+            U[i] = payoff + bonus + self.v * usual * (self.free - self.last[i])
+        best = int(U.argmax())
+        self.balance += max(U[best], 0.0) + q @ self.rho[self.t * len(self.rho) // self.T]
+        self.doubt += DOUBT
+        if self.balance > 0:  # as it soon is if the constraints can be kept, and the forecasts are optimistic
+            self.balance, self.doubt = 0.0, 0.0
+        return best if U[best] > 0 else len(U)
+
+    def observe(self, arm: int, reward: float, cost: Array) -> None:
+        if arm < len(self.N):
+            y, step = self.y, self.step
+            y[:-1] = cost
+            y[-1] = reward
+            self.forecast.update(arm, y)
+            self.N[arm] += 1
+            step[:] = y - self.mean[arm]
+            self.mean[arm] += step / self.N[arm]
+            self.squares[arm] += step * step * (1 - 1 / self.N[arm])
+            self.least[:] = np.minimum(self.least, cost)
+            self.last[arm] = self.free
+        self.dual_learner.observe(cost)
+        self.t, self.free, self.earned = self.t + 1, self.free + 1, self.earned + reward
+
+    def forced(self, cost: Array) -> None:
+        self.dual_learner.forced()
+        self.t += 1
