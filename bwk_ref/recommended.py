@@ -43,7 +43,11 @@ class Default:
         if not (problem.features or normed):
             return stochastic
         dual = NormPrices() if normed else ScaleFree()
-        return DualDescent(dual) if "preview" in problem.features else OptimisticLagrange(dual)
+        if "preview" in problem.features:
+            return DualDescent(dual)
+        if "plan" in problem.features:  # it foretells a drift, so look again more often
+            return OptimisticLagrange(dual, revisit=2)
+        return OptimisticLagrange(dual)
 
     def __call__(self, problem: Problem, rng: np.random.Generator) -> Any:
         # Not Algorithm's own call, which refuses an ℓ_p budget: here the dual provides for one.

@@ -54,11 +54,13 @@ class OptimisticLagrange(Algorithm):
         self.c, self.v = float(self.explore), self.revisit / (K * math.sqrt(self.T))
         self.N, self.last, self.U = np.zeros((3, K))
         self.mean, self.squares = np.zeros((2, K, d + 1))  # an outcome is the costs, and then the reward
-        self.y, self.step, self.least = np.zeros(d + 1), np.zeros(d + 1), np.zeros(d)
-        self.t, self.free, self.earned, self.balance, self.doubt = 0, 0, 0.0, 0.0, 0.0
+        (self.y, self.step), (self.q, self.least) = np.zeros((2, d + 1)), np.zeros((2, d))
+        self.t = self.free = 0
+        self.earned = self.hope = self.balance = self.doubt = 0.0
 
     def act(self, context: Array) -> int:
         q, U, mean = self.dual_learner.act(), self.U, self.mean
+        self.q[:] = q
         self.forecast.predict(context, self.N, mean)
         if self.free < len(U):
             return int(self.free)
@@ -72,9 +74,11 @@ class OptimisticLagrange(Algorithm):
                 variance += q[j] * q[j] * self.squares[i, j]
             zw = (self.c * math.log(1 + share * w / (usual + max(price, 0.0))) + self.doubt) * w
             bonus = math.sqrt(2 * zw * variance / self.N[i]) + zw * (1 + price - q @ self.least)
-            U[i] = payoff + bonus + self.v * usual * (self.free - self.last[i])
+            U[i] = payoff + bonus
+        self.hope = max(U.max(), 0.0)
+        U += self.v * usual * (self.free - self.last)
         best = int(U.argmax())
-        self.balance += max(U[best], 0.0) + q @ self.rho[self.t * len(self.rho) // self.T]
+        self.balance += self.hope + q @ self.rho[self.t * len(self.rho) // self.T]
         self.doubt += DOUBT
         if self.balance > 0:  # as it soon is if the constraints can be kept, and the forecasts are optimistic
             self.balance, self.doubt = 0.0, 0.0
@@ -91,7 +95,8 @@ class OptimisticLagrange(Algorithm):
             self.mean[arm] += step / self.N[arm]
             self.squares[arm] += step * step * (1 - 1 / self.N[arm])
             self.least[:] = np.minimum(self.least, cost)
-            self.last[arm] = self.free
+            if reward - self.q @ cost < self.hope:  # an arm that does better than that is tried again at once
+                self.last[arm] = self.free
         self.dual_learner.observe(cost)
         self.t, self.free, self.earned = self.t + 1, self.free + 1, self.earned + reward
 

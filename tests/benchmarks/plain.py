@@ -284,6 +284,76 @@ def window(problem, dual):
             pulls[arm] -= 1
 
 
+def scale_free(problem):
+    T, plan, (q, theta, G) = problem.horizon, problem.plan, np.zeros((3, problem.n_resources))
+    deficit = np.maximum(problem.max_cost - problem.refill, 0) * ~problem.soft
+    for t in range(T + 1):
+        cost = yield q
+        excess = (0 if cost is None else cost) - plan[t * len(plan) // T]
+        if cost is not None:
+            G = G + excess**2
+            root = np.where(G > 0, np.sqrt(G), np.inf)
+            theta = np.clip(theta + (excess + deficit / (T - t)) / root, 0, np.log(1 + 5 * T))
+            q = 0.2 * np.expm1(theta) / root
+        deficit = deficit + excess
+
+
+def optimistic(problem, dual):
+    K, d, T, m, plan = (
+        problem.null_arm,
+        problem.n_resources,
+        problem.horizon,
+        problem.context_size,
+        problem.plan,
+    )
+    revisit, size = 2 if "plan" in problem.features else 0.25, m + (not problem.labelled)
+    (N, last), (mean, squares), least = np.zeros((2, K)), np.zeros((2, K, d + 1)), np.zeros(d)
+    pulls, sums = np.zeros((m, K)), np.zeros((m, K, d + 1))
+    inverse, b = np.tile(np.diag([0.1] * m + [1e3]), (K, 1, 1)), np.zeros((K, m + 1, d + 1))
+    q, z, u, w, centre, spread, free, earned, hope, balance, doubt = next(dual), *[0] * 10
+
+    def act(context, rewards, costs):
+        nonlocal z, u, w, centre, spread, hope, balance, doubt
+        if problem.labelled:
+            h = 1 / (pulls[z := context.argmax()] + 10)
+            y, w = (sums[z] + 10 * mean) * h[:, None], h + (10 * h) ** 2 / np.maximum(N, 1)
+        else:
+            spread = spread + (context - centre) ** 2 * free / (free + 1)
+            centre = centre + (context - centre) / (free + 1)
+            z = np.append((context - centre) / np.sqrt(m * spread / (free + 1) + 1e-300), 1)
+            u = inverse @ z
+            y, w = np.einsum("ik,ikj->ij", u, b), u @ z
+        if free < K:
+            return free
+        usual, price, weights = (1 + earned) / (1 + free), mean[:, :-1] @ q, np.append(-q, 1)
+        affordable = (T - t) * usual / (usual + np.maximum(price, 0))
+        zw = (np.log1p(affordable * w / (K * size)) / 4 + doubt) * w
+        high = y @ weights + np.sqrt(2 * zw * (squares @ weights**2) / N) + zw * (1 + price - q @ least)
+        hope = max(high.max(), 0)
+        high += revisit * usual * (free - last) / (K * np.sqrt(T))
+        balance += hope + q @ plan[t * len(plan) // T]
+        balance, doubt = (0, 0) if balance > 0 else (balance, doubt + 0.1)
+        return high.argmax() if high.max() > 0 else K
+
+    for t in range(T + 1):  # noqa: B007
+        arm, rewards, costs = yield act
+        if arm is not None and arm < K:
+            outcome, least = np.append(costs[arm], rewards[arm]), np.minimum(least, costs[arm])
+            N[arm] += 1
+            squares[arm] += (outcome - mean[arm]) ** 2 * (1 - 1 / N[arm])
+            mean[arm] += (outcome - mean[arm]) / N[arm]
+            last[arm] = free if rewards[arm] - q @ costs[arm] < hope else last[arm]
+            if problem.labelled:
+                pulls[z, arm] += 1
+                sums[z, arm] += outcome
+            else:
+                inverse[arm] -= np.outer(u[arm], u[arm]) / (1 + w[arm])
+                b[arm] += np.outer(z, outcome)
+        if arm is not None:
+            free, earned = free + 1, earned + rewards[arm]
+        q = dual.send(None if arm is None else costs[arm])
+
+
 def _margin(advice):
     return 1 / max(advice.prices @ advice.instance.cost_unit / advice.instance.max_reward, 1)
 
@@ -299,6 +369,11 @@ ON_ONE_DUAL = {
 
 
 def policy(name, problem, advice, rng):
+    if name == "recommended-default":
+        if not problem.features:
+            return policy("recommended-stochastic", problem, advice, rng)
+        dual = scale_free(problem)
+        return best_reply(dual) if "preview" in problem.features else optimistic(problem, dual)
     if name in ON_ONE_DUAL:
         return ON_ONE_DUAL[name](problem, advice)
     n, d, T, B, rho = problem.n_arms, problem.n_resources, problem.horizon, problem.budget, problem.rho

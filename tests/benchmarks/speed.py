@@ -136,6 +136,9 @@ MODELS = [
     ("soft-capped", "soft", {"soft": True}),
     ("soft-uncapped", "soft", {"soft": True}),
     ("sliding-window", "a plan", {"plan": [0.2, 0.3]}),
+    ("recommended-default", "a preview", {"preview": True}),
+    ("recommended-default", "8 labels", {"contexts": LABELS}),
+    ("recommended-default", "4 features", {"contexts": FEATURES}),
 ]
 LARGE = {size: SIZES[size] for size in ("5, 2", "50, 5", "1,000, 20")}
 

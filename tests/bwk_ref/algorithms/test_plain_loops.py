@@ -8,7 +8,8 @@ import bwk_ref as bwk
 from bwk_ref.model import contract
 
 T = 400
-TIED = ("ucb-bwk", "recommended-stochastic")  # their LPs have many optima until every arm has been measured
+# Their LPs have many optima until every arm has been measured.
+TIED = ("ucb-bwk", "recommended-stochastic", "recommended-default")
 TOLERANCE = 1e-7  # that of linprog
 
 
@@ -102,11 +103,19 @@ def test_the_plain_loop_is_the_same_algorithm_in_every_model(name, kind):
     assert kind == "classical" or len(both.gaps) < both.t  # some rounds were forced
 
 
+@pytest.mark.parametrize("kind", ["labels", "features"])
+def test_the_plain_loop_is_the_default(kind):
+    both = shadowed("recommended-default", kind)
+    assert max(both.gaps) == 0
+    assert 500 < len(both.gaps) < both.t
+
+
 @pytest.mark.parametrize(
     ("name", "relative"),
     [
         ("dual-descent", bwk.DualDescent(bwk.Uncapped(step=0.1))),
         ("refill-primal-dual", bwk.LagrangeCBwLC(dual=bwk.Capped(cap=99))),
+        ("recommended-default", bwk.OptimisticLagrange(explore=0.24, revisit=2)),
         ("sliding-window", bwk.SlidingWindow(delta=0.04)),
     ],
 )
