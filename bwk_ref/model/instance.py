@@ -40,11 +40,13 @@ class Chunk(NamedTuple):
             yield np.empty((len(r), 0)) if z is None else np.ascontiguousarray(z, np.float64), r, c, rows
             return
         step = max(CHUNK_CELLS // (m + r[0].size + c[0].size), 1)
-        for start in range(0, len(rows), step):
-            part = rows[start : start + step]
+        whole = len(r) <= min(step, len(rows))  # a small table is laid out once, and not round by round
+        for start in range(0, len(rows), len(rows) if whole else step):
+            part = np.arange(len(r)) if whole else rows[start : start + step]
             R, C = r.take(part, 0), c.take(part, 0)
             Z = np.ones((len(part), 1)) if z is None else contexts.vectors(z[part], m)
-            yield np.hstack([Z, R, C.reshape(len(C), -1)]) if preview else Z, R, C, np.arange(len(part))
+            Z = np.hstack([Z, R, C.reshape(len(C), -1)]) if preview else Z
+            yield Z, R, C, rows if whole else np.arange(len(part))
 
     def _checked(self, problem: Problem, most: int) -> tuple[Matrix, Array, Indices]:
         """Compiled code checks no index itself."""

@@ -84,7 +84,7 @@ class Units:
             raise InputError("preview is True or False, and so is soft, for all resources or for each")
         self.refill = validation.per_resource(options.get("refill", 0.0), "refill", d, True, order)
         self.budget = validation.per_resource(budget, "budget", d, True, order, signed=soft > 0)
-        self.allowed = self.budget + self.refill * self.horizon
+        self.allowed, self.soft = self.budget + self.refill * self.horizon, soft > 0
         self.max_cost = validation.per_resource(options.get("max_cost", 1.0), "max_cost", d, False, order)
         self.arm_names = (*_names(options.get("arm_names", order.names("arm")), "arm", arms), "null")
         self.resource_names = _names(options.get("resource_names", order.names("resource")), "resource", d)
@@ -102,7 +102,7 @@ class Units:
             if stop != "strict" or norm < math.inf:
                 raise InputError("refills and soft constraints need the strict stopping rule, and no norm")
             limits = tuple(
-                map(Limit, own.tolist(), (self.refill / self.max_cost).tolist(), (soft > 0).tolist())
+                map(Limit, own.tolist(), (self.refill / self.max_cost).tolist(), self.soft.tolist())
             )
         elif common > 0:
             shrink = common / own
@@ -136,8 +136,8 @@ class Units:
         rates = rates[:, None] if rates.ndim == 1 else rates
         if rates.ndim != 2 or rates.shape[1] not in (1, d) or not 1 <= len(rates) <= self.horizon:
             raise InputError(f"a plan has from 1 to T rows and {d} columns, not the shape {rates.shape}")
-        if not (np.isfinite(rates) & ((rates >= 0) | (self.least_cost < 0))).all():
-            raise InputError("a plan must be finite, and negative only where a cost can be")
+        if not (np.isfinite(rates) & ((rates >= 0) | self.soft)).all():
+            raise InputError("a plan must be finite, and negative only where a resource is soft")
         lengths = np.diff(stretches(len(rates), self.horizon))
         total, slack = lengths @ rates, 1e-6 * (lengths @ abs(rates))  # single precision
         slack += np.ptp(rates, axis=0) * len(rates) * (self.horizon % len(rates) > 0)  # uneven stretches

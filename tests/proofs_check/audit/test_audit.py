@@ -82,7 +82,7 @@ def test_a_right_log_passes_however_it_is_printed(form):
     write(play(), form)
     write_table()
     status, results = audit("--table", "t.csv", "--null", "2", "--bound", "500", "--junit", "j.xml")
-    assert (status, having("skipped", results)) == (0, {"benchmark"})
+    assert (status, having("skipped", results)) == (0, {"benchmark", "soft"})
     assert [case.get("name") for case in ElementTree.parse("j.xml").iter("testcase")] == IDS
 
 
