@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bwk_ref.benchmarks.lp import nothing, unmet, within_budget
-from bwk_ref.benchmarks.rounds import solve_each
+from bwk_ref.benchmarks.rounds import solve_each, solve_each_in_norm
 from bwk_ref.benchmarks.rules import CELLS
 from bwk_ref.benchmarks.solver import Capacity, Infeasible, solve
 from bwk_ref.model import Matrix
@@ -36,16 +36,20 @@ def _within_plan(sequence: Instance, plan: Matrix) -> Optimum:
     T, n, d = c.shape
     if not problem.limits and problem.budget == 0:
         return nothing(sequence, T)
-    if problem.norm < math.inf:
-        raise InputError("best_dynamic takes no plan under a norm")
+    if (p := problem.norm) < math.inf and not np.allclose(plan, plan[:, :1], rtol=1e-6, atol=0):
+        raise InputError("under a norm, a plan must give a round the same share of every resource's budget")
     rule, prices, size = np.empty((T, n)), np.zeros(d), max(CELLS // (n * (d + 2)), 64)
     for start in range(0, T, size):
         part = slice(start, min(start + size, T))
         rooms = plan[np.arange(start, part.stop) * len(plan) // T]
-        x, q, certified = solve_each(r[part], c[part], rooms)
+        if p < math.inf:
+            x, q, certified = solve_each_in_norm(r[part], c[part], rooms[:, 0], p)
+        else:
+            x, q, certified = solve_each(r[part], c[part], rooms)
         for t in np.flatnonzero(~certified).tolist():
+            capacity = Capacity(rooms[t, 0], np.zeros(d), p) if p < math.inf else Capacity(0.0, -rooms[t], p)
             try:
-                x[t], q[t], _ = solve(r[start + t], c[start + t], Capacity(0.0, -rooms[t], math.inf))
+                x[t], q[t], _ = solve(r[start + t], c[start + t], capacity)
             except Infeasible as proof:
                 alone, when = c[start + t].min(axis=0) > rooms[t], f" in round {start + t + 1:,} of the plan"
                 raise unmet(sequence, proof, alone, when) from None

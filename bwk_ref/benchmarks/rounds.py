@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from bwk_ref.benchmarks.solver import SLACK, TOLERANCE
+from bwk_ref.benchmarks.solver import CONIC_GAP, MAX_STEPS, SLACK, TOLERANCE
 from bwk_ref.model import Array, Matrix
 
 
@@ -26,6 +26,36 @@ def solve_each(rewards: Matrix, costs: Array, rooms: Matrix) -> tuple[Matrix, Ma
     bound = (r - np.einsum("jit,jt->it", c, q)).max(axis=0) + (q * room).sum(axis=0)
     fits = (np.einsum("jit,it->jt", c, x) <= room + SLACK).all(axis=0)
     return x.T, (q / unit).T, fits & (bound - (r * x).sum(axis=0) <= SLACK * top)
+
+
+def solve_each_in_norm(
+    rewards: Matrix, costs: Array, radii: Array, p: float
+) -> tuple[Matrix, Matrix, NDArray[np.bool_]]:
+    """The same under ‖x @ costs_t‖_p ≤ radii_t, with a few of the ball's tangents for resources.
+
+    Each step adds the tangent at the last answer, in place of the oldest that has no price.
+    """
+    size, n, d = costs.shape
+    mixtures, prices, certified = np.zeros((size, n)), np.zeros((size, d)), np.zeros(size, bool)
+    live, slots = np.arange(size), min(n, d) + 2
+    tangents, made = np.full((size, slots, d), d ** (1 / p - 1)), np.zeros((size, slots))
+    for step in range(1, MAX_STEPS):
+        r, c, radius = rewards[live], costs[live], radii[live, None]
+        x, q, solved = solve_each(r, c @ tangents.mT, radius.repeat(slots, 1))
+        spend = np.einsum("ti,tij->tj", x, c) + 1e-300
+        spend /= (top := spend.max(axis=1, keepdims=True))
+        length = np.linalg.norm(spend, p, axis=1, keepdims=True)
+        fraction = np.minimum((radius + 1e-200) / (top * length), 1)
+        x[:, :-1] *= fraction
+        x[:, -1] = np.maximum(1 - x[:, :-1].sum(axis=1), 0)
+        mixtures[live], prices[live] = x, np.einsum("tk,tkj->tj", q, tangents)
+        certified[live] = solved & (near := fraction[:, 0] >= 1 - CONIC_GAP)
+        if near.all():
+            break
+        slot = np.arange(len(live)), np.where(q > 0, step, made).argmin(axis=1)
+        tangents[slot], made[slot] = (spend / length) ** (p - 1), step
+        live, tangents, made = live[~near], tangents[~near], made[~near]
+    return mixtures, prices, certified
 
 
 def _dual_simplex(r: Matrix, c: Array, room: Matrix) -> tuple[Matrix, Matrix]:
@@ -74,4 +104,4 @@ def _pick(tableau: Array, index: NDArray[np.intp], axis: int) -> Matrix:
     step, others = (
         (columns * size, np.arange(columns) * size) if axis == 0 else (size, np.arange(rows) * columns * size)
     )
-    return tableau.take(others[:, None] + (index * step + np.arange(size)))
+    return np.asarray(tableau.take(others[:, None] + (index * step + np.arange(size))))

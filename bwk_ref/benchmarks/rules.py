@@ -64,12 +64,9 @@ def best_rule(weights: Array, rewards: Matrix, costs: Array, capacity: Capacity)
     columns, stride = [table.respond(nil, True)], 0.5
     best, bound, found = nil, columns[0].reward, Solution(np.ones(1), nil, -math.inf)
     for _ in range(MAX_STEPS):
+        totals = np.array([[k.reward, *k.spend] for k in columns] + [[0, *nil]])
         try:
-            found = solve(
-                np.array([*(k.reward for k in columns), 0]),
-                np.array([*(k.spend for k in columns), nil]),
-                capacity,
-            )
+            found = solve(totals[:, 0], totals[:, 1:], capacity, certify=False)
         except Infeasible as proof:
             columns.append(cheapest := table.respond(proof.prices, False))
             size = proof.prices @ (abs(cheapest.spend) + abs(capacity.room))
@@ -94,4 +91,5 @@ def best_rule(weights: Array, rewards: Matrix, costs: Array, capacity: Capacity)
     for column, share in zip(columns, found.mixture[:-1], strict=False):
         if share > 0:
             table.respond(column.prices, column.paid, rule, share)
-    return Solution(rule, best, found.value).certified(bound, capacity.gap * columns[0].reward)
+    accepted = capacity.gap * columns[0].reward
+    return Solution(rule, best, found.value).certified(bound, accepted, totals[:, 1:], capacity.room)

@@ -18,6 +18,9 @@ BATCH = 256
 """The arms that join the program at a time. An optimum needs at most d + 1 of them."""
 MAX_STEPS = 200
 TOLERANCE = 1e-10
+CONIC_GAP = 1e-6
+RARE = 1e-3
+"""If less than this of an arm fits, the solver knows its profit to worse than TOLERANCE / RARE."""
 SLACK = 10 * TOLERANCE
 """Where costs have both signs, a spend fits if it is beyond its limit by at most this share of their size."""
 HIGHS: dict[str, object] = {
@@ -37,7 +40,10 @@ class Solution(NamedTuple):
     prices: Array
     value: float
 
-    def certified(self, bound: float, accepted: float) -> Solution:
+    def certified(self, bound: float, accepted: float, costs: Array, room: Array) -> Solution:
+        """Negative costs widen the gap, by what round-off in a limit is worth and the error of a profit."""
+        if (refund := -costs.min(axis=0, initial=0)).any():
+            accepted += TOLERANCE * (self.prices @ (abs(room) + refund) + max(self.value, 0) / RARE)
         if not bound - self.value <= accepted:
             raise SolverError(
                 f"the solver's mixture earns {self.value!r}, but its prices bound only {bound!r}"
@@ -68,7 +74,7 @@ class Capacity:
     @property
     def gap(self) -> float:
         """The relative duality gap accepted: a hundred times the tolerance of the solvers."""
-        return 1e-8 if self.norm == math.inf else 1e-6
+        return 1e-8 if self.norm == math.inf else CONIC_GAP
 
     def worth(self, prices: Array) -> float:
         """An upper bound on prices · c over these spends (Hölder)."""
@@ -93,7 +99,7 @@ def _norm(vector: Array, p: float) -> float:
     return top * float(np.linalg.norm(vector / top, p)) if top > 0 else 0.0
 
 
-def solve(rewards: Array, costs: Array, capacity: Capacity) -> Solution:
+def solve(rewards: Array, costs: Array, capacity: Capacity, certify: bool = True) -> Solution:
     """max rewards · x over the distributions x whose spend x @ costs fits. The last arm is null.
 
     Each step solves a program over some of the arms. Its answer, made feasible, bounds the optimum from
@@ -110,7 +116,7 @@ def solve(rewards: Array, costs: Array, capacity: Capacity) -> Solution:
     top, unit = float((r * cap).max()), np.where(reach > 0, reach, 1.0)
     arms, tangents = np.sort(np.argsort(-r * cap)[:BATCH]), np.full((1, d), 1 / d)
     best = Solution(np.append(np.zeros(len(r)), 1.0), np.zeros(d), 0.0 if room.min() >= 0 else -math.inf)
-    bound, limit = math.inf, np.where(reach > 0, room / unit, 1.0)
+    bound, limit, easing = math.inf, np.where(reach > 0, room / unit, 1.0), SLACK / 2 * signed
     for step in range(MAX_STEPS):
         conic = step == 0 and p < math.inf
         x, prices, paid = np.zeros(len(r)), np.zeros(d), r
@@ -120,9 +126,11 @@ def solve(rewards: Array, costs: Array, capacity: Capacity) -> Solution:
             if room.min() < 0 and not z.any():
                 paid, duals = 0 * r, _program(None, *terms, None)[1]
             x[arms], prices = z * cap[arms], duals * (top or 1) / unit
-        for j in np.flatnonzero(reach == 0):  # a resource with no room prices every arm that uses it out
-            gains = paid - np.minimum(c, 0) @ prices
-            prices[j] = np.max(gains[c[:, j] > 0] / c[c[:, j] > 0, j], initial=0.0)
+        for j in np.flatnonzero((reach == 0) | (refund > 0)):
+            # The solver overlooks an arm of which next to nothing fits, so its price is raised to deter it.
+            profit, rare = paid - c @ prices, c[:, j] > reach[j] / RARE
+            usual = profit[(x > 0) & (cap >= RARE)].max(initial=0)
+            prices[j] += np.max((profit[rare] - usual) / c[rare, j], initial=0.0)
         x /= max(x.sum(), 1.0)
         spend, profit = x @ c, paid - c @ prices
         x *= capacity.fraction(
@@ -143,9 +151,11 @@ def solve(rewards: Array, costs: Array, capacity: Capacity) -> Solution:
         if p < math.inf and (size := _norm(load, p)) > capacity.budget * (1 + 10 * TOLERANCE):
             tangents = np.vstack([tangents, np.minimum((load / size) ** p * FAN, 1)])
         elif not (conic or len(joining)):
-            break
+            if best.value >= 0 or not easing.any():
+                break
+            limit, easing = limit + easing, 0 * easing  # a constraint that can only just be met
         arms = np.union1d(arms, joining)
-    return best.certified(bound, capacity.gap * max(best.value, float(r.max())))
+    return best.certified(bound, capacity.gap * max(best.value, float(r.max())), c, room) if certify else best
 
 
 def _program(

@@ -144,7 +144,10 @@ def auto_bidding(
     won, names = np.ones_like(value), ["win"]
     if multipliers is not None:
         shades = _amounts(multipliers, "multipliers")
-        won, names = 1.0 * (shades * value >= rival), [f"bid {shade:g} × value" for shade in shades]
+        won, names = (
+            np.where(shades * value >= rival, 1.0, 0.0),
+            [f"bid {shade:g} × value" for shade in shades],
+        )
     costs = np.hstack([rival, roi * rival - value])
     largest = abs(costs).max(axis=0)
     return Stochastic(

@@ -71,7 +71,7 @@ def late_cost(preview: bool = False, horizon: int = 100_000) -> Adversarial:
     95.0
     """
     late = validation.count(horizon, "horizon") // 10
-    return phases([horizon - late, late], [[1], [1]], [[0.5], [1]], horizon / 2, soft=True, preview=preview)
+    return phases([horizon - late, late], [[1], [1]], [[0.5], [1.0]], horizon / 2, soft=True, preview=preview)
 
 
 def drifting(plan: ArrayLike | None = None, horizon: int = 1_000_000) -> Adversarial:

@@ -129,3 +129,30 @@ def test_only_a_classical_sequence_is_judged_by_a_fixed_mixture():
             bwk.best_fixed(bwk.Adversarial(*table, **seen)).value
             == bwk.benchmark(bwk.Adversarial(*table)).value
         )
+
+
+@pytest.mark.parametrize("p", [1, 1.01, 2, 7, 1e6])
+def test_opt_plan_under_a_norm_is_the_sum_of_the_rounds_optima(p):
+    rng, budget, shares = np.random.default_rng(0), np.array([1, 2, 1.5]), np.arange(8) / 28
+    r, c = rng.random((8, 4)), rng.random((8, 4, 3))
+    rounds = (bwk.Bernoulli(r[t], c[t], 1000 * shares[t] * budget, 1000, norm=p) for t in range(8))
+    each = [bwk.lp_bound(instance).value / 1000 for instance in rounds]
+    sequence = bwk.Adversarial(r, c, budget, norm=p)
+    best = bwk.best_dynamic(sequence, shares[:, None] * budget)
+    assert best.earned(np.arange(1, 9)) == pytest.approx(np.cumsum(each), rel=2e-6)
+    with pytest.raises(bwk.InputError, match="same share"):
+        bwk.best_dynamic(sequence, np.c_[shares, shares[::-1], shares] * budget)
+
+
+def test_a_refund_that_is_only_round_off():
+    costs = [[[0.9, 1.75 * 0.4 - 0.7000000000000001], [0.1, 0.5]]] * 2
+    best = bwk.best_dynamic(bwk.Adversarial([[0.5, 0.0], [0.2, 0.9]], costs, [0.9, 0], soft=[False, True]))
+    assert best.value == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_cover_that_only_one_rule_meets(seed):
+    rng = np.random.default_rng(seed)
+    r, c = rng.random((30, 4)), -rng.random((30, 4)) * np.geomspace(1e-3, 1, 4)
+    best = bwk.best_dynamic(bwk.Adversarial(r, c, c.min(axis=1).sum(), soft=True))
+    assert best.value == pytest.approx(r[np.arange(30), c.argmin(axis=1)].sum(), rel=1e-4)
