@@ -174,7 +174,7 @@ def _program(
         limits = [use.T @ z <= (limit + short if gain is None else limit)]
     elif tangents is None:  # cvxpy's pnorm would round p to a fraction
         options, scale = {"solver": cp.CLARABEL}, 1 - held
-        cone = load <= power if p == 1 else cp.PowCone3D(power, np.ones(d), load, np.full(d, 1 / p))
+        cone = load <= power if 1 in (p, d) else cp.PowCone3D(power, np.ones(d), load, 1 / p)
         limits = [(use * scale).T @ z + held <= load, cone, cp.sum(power) <= 1]
     else:  # Σ_j (load_j (1 − held_j) + held_j)^p ≤ 1, where each term over p lies above its tangents
         j = np.tile(np.arange(d), len(tangents))

@@ -1,6 +1,6 @@
 """Mutation testing of the learners and algorithms, with the claims of `verify` as the only judge.
 
-    python tests/benchmarks/mutation.py STATE.json [FILE_STEM ...]
+    python tests/benchmarks/mutation.py STATE.json [FILE_STEM ...] [--every N]
 
 A mutant is killed when a claim no longer holds, or hangs. Each meets the claims that execute its function,
 likeliest killers first, for up to BUDGET seconds of their usual cost; so the kills are a lower bound on
@@ -8,9 +8,11 @@ those of a whole `verify`. STATE.json keeps each claim's cost and each mutant's 
 next call. POSIX only.
 """
 
+import argparse
 import contextlib
 import importlib.machinery
 import importlib.util
+import itertools
 import json
 import linecache
 import multiprocessing
@@ -95,7 +97,7 @@ def warm():
     importlib.import_module("numba").njit(lambda: 0)()
 
 
-def main(store, *stems):
+def main(store, stems, every):
     warm()
     store = Path(store)
     state = json.loads(store.read_text()) if store.exists() else {"claims": {}, "killers": {}}
@@ -106,8 +108,9 @@ def main(store, *stems):
     paths = sorted([*PACKAGE.glob("learners/*.py"), *PACKAGE.glob("algorithms/**/*.py")])
     paths = [path for path in paths if path.stem != "simplex"]
     table, killers = defaultdict(Counter), state["killers"]
+    turn = itertools.count()
     for path in (path for path in paths if path.stem in stems or not stems):
-        for mutant in mutants(path, path.stem):
+        for mutant in (each for each in mutants(path, path.stem) if next(turn) % every == 0):
             where = f"{path.stem}:{mutant.function}"
             if mutant.id not in equivalent:
                 record = Counter(killer for id, killer in killers.items() if id.startswith(f"{path.stem}:"))
@@ -134,4 +137,8 @@ def main(store, *stems):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    parser = argparse.ArgumentParser()
+    parser.add_argument("store")
+    parser.add_argument("stems", nargs="*")
+    parser.add_argument("--every", type=int, default=1, help="try only every N-th mutant")
+    main(**vars(parser.parse_args()))
