@@ -96,7 +96,7 @@ CLAIMS = [
         rule,
         subject=runs.SHIPPED,
         control=runs.policy_with(rate=lambda rate: rate * 1.01),
-        source="derived, after Slivkins, Sankararaman and Foster 2023, Algorithm 2",
+        source="derived, after Slivkins et al. 2023",
         evidence="pathwise",
         cases=[{**table, "horizon": 500} for table in TABLES],
         search=lambda: cases.settings(horizon=cases.HORIZONS),

@@ -53,11 +53,16 @@ class Windows:
         return np.pad(priced, ((0, 0), (0, 1)))
 
 
-def rule(parts: runs.Parts, rng: np.random.Generator, **case: Any) -> Inequality:
-    seen = Windows(parts, rng, **case)
+def rule(parts: runs.Parts, rng: np.random.Generator, **case: Any) -> Iterator[Inequality]:
+    seen, n, d = Windows(parts, rng, **case), len(case["rewards"][0]) + 1, len(case["rho"])
     index = seen.payoffs(seen.averages, seen.H[:, None] * seen.radii)
     missed, tolerance = index.max(axis=1) - seen.run.played(index), round_off(len(seen.means), seen.H.max())
-    return Inequality(missed.max(), 0, "the largest index is played", tolerance=tolerance, gauge=False)
+    yield Inequality(missed.max(), 0, "the largest index is played", tolerance=tolerance, gauge=False)
+    for T, P in ((case["horizon"], 0.5), (10**6, 3)):
+        tuned = math.cbrt((T / P) ** 2 * math.log(2 * (d + 1) * n * T * T / runs.DELTA) * n / 2)
+        yield Inequality.equal(
+            seen.policy().best_window(n, d, T, P), min(math.ceil(tuned), T), "the tuned window"
+        )
 
 
 def bound(parts: runs.Parts, rng: np.random.Generator, **case: Any) -> Iterator[Inequality]:

@@ -83,7 +83,7 @@ CLAIMS = [
         "With probability 0.99, a run loses at most (1 + d(λ + η))√(T ln(1/δ)/2) more. The control's step "
         "is a thousandth, of order 1/T.",
         [cases.ALLOCATION, cases.TWO_CONTEXTS],
-        source="derived, after Balseiro, Lu and Mirrokni",
+        source="derived, after Balseiro et al.",
         latex=r"\mathbb{E}[\mathrm{ALG}] \geq \mathrm{OPT}_{LP} - \lambda - \lambda\Gamma\sqrt{T}",
     ),
     _closed_form(
