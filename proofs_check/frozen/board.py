@@ -65,8 +65,11 @@ class _Job(NamedTuple):
     benchmarks: dict[str, bwk.Optimum]
 
 
-def _play(replicas: int, seed: int, job: _Job) -> tuple[str, dict[str, Any]]:
-    """The feedback, and for each instance a refusal or the fields of a simulation, less the instance."""
+def _play(replicas: int, seed: int, whole: bool, job: _Job) -> tuple[str, dict[str, Any]]:
+    """The feedback, and for each instance a refusal or the fields of a simulation, less the instance.
+
+    The `whole` suite includes budgets of 0 and negative costs, which a classical policy need not survive.
+    """
     name, own, benchmarks = job
     feedback, found = "", dict[str, Any]()
     for id, best in benchmarks.items():
@@ -79,7 +82,9 @@ def _play(replicas: int, seed: int, job: _Job) -> tuple[str, dict[str, Any]]:
         except bwk.InputError as refusal:
             found[id] = str(refusal)
         except bwk.PolicyError as error:
-            raise bwk.PolicyError(f"{name}, on {id}: {error}") from error
+            if not (whole and own and best.instance.problem.limits):
+                raise bwk.PolicyError(f"{name}, on {id}: {error}") from error
+            found[id] = f"it failed: {error}"
         else:
             found[id] = {field: value for field, value in vars(runs).items() if field != "instance"}
             player = policy(best.instance.problem, np.random.default_rng(0))
@@ -131,7 +136,9 @@ def scoreboard(
     jobs = [_Job(name, policy, {id: best}) for name, policy in own.items() for id, best in benchmarks.items()]
     jobs += [_Job(name, None, benchmarks) for name in built_in]
     useful = min(len(jobs), len(ids) * replicas * (len(own) + len(built_in)) // RUNS_A_WORKER)
-    results = list(parallel_map(functools.partial(_play, replicas, seed), jobs, workers, useful))
+    results = list(
+        parallel_map(functools.partial(_play, replicas, seed, len(ids) == len(SUITE)), jobs, workers, useful)
+    )
 
     chosen = {"algorithms": (built_in, len(bwk.ALGORITHMS)), "instances": (ids, len(SUITE))}
     keywords = [f"{key}={found}" for key, (found, every) in chosen.items() if len(found) < every]

@@ -42,6 +42,42 @@ def _seasons(norm: float = np.inf) -> bwk.Adversarial:
     return instances.phases([T // 20] * 20, [[0.9, 0.3], [0.4, 0.8]] * 10, costs * 10, T / 4, norm=norm)
 
 
+def _features() -> bwk.Stochastic:
+    z = np.column_stack([np.ones(49), *(np.indices((7, 7)).reshape(2, -1) / 6)])
+    rewards = z @ np.array([[0.1, 0.8, 0], [0.1, 0, 0.8], [0.7, -0.3, -0.3]]).T
+    costs = z @ np.array([[0.9, 0, -0.4], [0.9, -0.4, 0], [0.4, 0.2, 0.2]]).T
+    return bwk.Stochastic(rewards, costs, T / 3, T, contexts=z)
+
+
+def _second_price() -> bwk.Stochastic:
+    value, rival = (np.indices((10, 10)).reshape(2, -1, 1) + 0.5) / 10
+    won = value >= rival
+    return bwk.Stochastic(won * (value - rival), won * rival, T / 20, T, preview=True)
+
+
+def _trading() -> bwk.Stochastic:
+    rewards, costs = [[1, 0.3, 0], [0.6, 0.5, 0]], [[0.9, 0.2, -0.2], [0.5, 0.4, -0.6]]
+    return bwk.Stochastic(rewards, costs, 10, T, refill=0.05)
+
+
+def _cover() -> bwk.Stochastic:
+    rewards, costs = [[1, 0.2, 0.4], [0.8, 0.4, 0.8]], [[0, -1, -0.2], [-0.2, -0.8, -0.4]]
+    return bwk.Stochastic(rewards, costs, -T / 2, T, soft=True)
+
+
+def _waves() -> bwk.Adversarial:
+    phase = abs(np.arange(T) % (T // 2) / (T // 4) - 1)
+    return bwk.Adversarial(
+        np.column_stack([phase, 1 - phase]) * np.linspace(0.5, 1, T)[:, None],
+        np.ones((T, 2)),
+        T / 2,
+        plan=[0.5],
+    )
+
+
+MODELS = ("contexts", "preview", "refills", "soft", "drift")
+"""The groups beyond the classical model."""
+
 SUITE: dict[str, Frozen] = {
     "stochastic.slack": Frozen(
         "The budget never binds: a plain bandit",
@@ -110,6 +146,27 @@ SUITE: dict[str, Frozen] = {
         lambda: bwk.Bernoulli([0.9, 0.8, 0.6, 0.4], np.eye(4), T / 4, T, norm=2),
     ),
     "norm.adversarial": Frozen("The seasons, with a budget on the 2-norm", lambda: _seasons(norm=2)),
+    "contexts.two": Frozen("The best arm depends on one of two labels", lambda: instances.two_contexts(T)),
+    "contexts.greedy-trap": Frozen("One label, and the first arm is worse", lambda: instances.greedy_trap(T)),
+    "contexts.features": Frozen("Rewards and costs are linear in two features", _features),
+    "preview.allocation": Frozen("A fifth of the offers can be taken", lambda: instances.allocation(T)),
+    "preview.auction": Frozen("Utility in second-price auctions", _second_price),
+    "refills.income": Frozen("No budget at first, and an income", lambda: instances.refilling(T)),
+    "refills.trading": Frozen("A small income, and an arm that earns budget", _trading),
+    "soft.roi": Frozen("Two arms must balance, at a high price", lambda: instances.roi(T)),
+    "soft.cover": Frozen("At least T/2 of something that the best arm hardly gives", _cover),
+    "soft.late-cost": Frozen("The cost doubles in the last tenth", lambda: instances.late_cost(False, T)),
+    "soft.bidding": Frozen(
+        "A budget and an ROI target, with a preview", lambda: instances.auto_bidding(0.25, 1.75, T)
+    ),
+    "soft.routing": Frozen(
+        "A cost limit and a quality floor, with contexts", lambda: instances.routing(0.1, 0.8, T)
+    ),
+    "drift.switch": Frozen("The best arm changes at T/2; an even plan", lambda: instances.drifting([0.5], T)),
+    "drift.planned": Frozen(
+        "The same, with a plan that saves for it", lambda: instances.drifting([0.1, 0.9], T)
+    ),
+    "drift.waves": Frozen("Two arms take turns, and grow; an even plan", _waves),
 }
 
 

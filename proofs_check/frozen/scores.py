@@ -35,3 +35,12 @@ class Scores:
         ids = select(instances, self.benchmarks, "instance")
         shares = [runs[id].totals / self.benchmarks[id].value if id in runs else refused for id in ids]
         return np.asarray(np.mean(shares, axis=0))
+
+    def violations(self, algorithm: str, instances: str | Iterable[str] = "soft") -> Array:
+        """Likewise, the most by which any constraint was ever exceeded, in units of its largest cost."""
+        runs, refused = self.simulations[algorithm], np.full(self.replicas, np.nan)
+        worst = [
+            (runs[id].worst_violation / runs[id].instance.max_cost).max(axis=1) if id in runs else refused
+            for id in select(instances, self.benchmarks, "instance")
+        ]
+        return np.asarray(np.mean(worst, axis=0))

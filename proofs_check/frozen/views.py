@@ -1,6 +1,7 @@
 """A scoreboard's tables and figures."""
 
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 
 import bwk_ref as bwk
-from proofs_check.frozen.instances import SUITE
+from proofs_check.frozen.instances import MODELS, SUITE
 from proofs_check.frozen.scores import Scores
 from proofs_check.report.figures import comparison_figures
 from proofs_check.report.intervals import Mean
@@ -26,102 +27,175 @@ def _kinds(board: Scores) -> list[str]:
     return list(dict.fromkeys(id.partition(".")[0] for id in board.benchmarks))
 
 
-def _ranked(board: Scores) -> list[str]:
-    """The advised last; and otherwise the best first, on the first kind of instance."""
-    score = {name: np.nan_to_num(board.shares(name, _kinds(board)[0]).mean()) for name in board.simulations}
-    return sorted(score, key=lambda name: (name in board.advised, -score[name]))
+def _sections(board: Scores) -> list[list[str]]:
+    """The classical kinds of instance, and the further models."""
+    sections = ([kind for kind in _kinds(board) if (kind in MODELS) == further] for further in (False, True))
+    return [kinds for kinds in sections if kinds]
 
 
-def _cell(board: Scores, name: str, instances: str) -> Cell:
-    mean = Mean.of(board.shares(name, instances))
-    return "n/a" if math.isnan(mean.value) else mean.cell(".3f")
+def _ranked(board: Scores, kind: str) -> list[str]:
+    """The advised last; and otherwise the best first, which under soft constraints is the least violating."""
+    loss = {n: board.violations(n) if kind == "soft" else -board.shares(n, kind) for n in board.simulations}
+    return sorted(loss, key=lambda n: (n in board.advised, np.nan_to_num(loss[n].mean(), nan=math.inf)))
 
 
-def ranking(board: Scores) -> Figure:
-    names, bars = _ranked(board), []
-    for kind in _kinds(board):
-        means = [Mean.of(board.shares(name, kind)) for name in names]
+def _columns(instances: str, title: str) -> list[str]:
+    return [title, *[f"{title} violation"] * instances.startswith("soft")]
+
+
+def _cells(board: Scores, name: str, instances: str) -> list[Cell]:
+    """The share, and beside it the violation if constraints are soft."""
+    means = [(Mean.of(board.shares(name, instances)), ".3f")]
+    if instances.startswith("soft"):
+        means.append((Mean.of(board.violations(name, instances)), ",.0f"))
+    return ["n/a" if math.isnan(mean.value) else mean.cell(format) for mean, format in means]
+
+
+def _figure(
+    board: Scores, stem: str, title: str, names: list[str], groups: list[str], violation: bool = False
+) -> Figure:
+    bars, places = [], np.arange(len(names))
+    for group in groups:
+        means = [Mean.of((board.violations if violation else board.shares)(name, group)) for name in names]
         margins = [mean.margin() for mean in means] if board.replicas > 1 else None
-        bars.append(Series(kind, np.arange(len(names)), [mean.value for mean in means], margins, "bars"))
+        bars.append(Series(group.rpartition(".")[2], places, [mean.value for mean in means], margins, "bars"))
     labels = [
         f"{_label(board, name)}{' (full feedback)' * (board.feedback[name] == 'full')}" for name in names
     ]
-    title = "The frozen suite" + " († is told the optimum)" * bool(board.advised)
-    return Figure("scoreboard", title, "mean share of the benchmark", "", bars, labels)
+    if not violation and any(group.startswith("soft") for group in groups):
+        worst = (board.violations(name).mean() for name in names)
+        labels = [
+            x if math.isnan(v) else f"{x} (violation {v:,.0f})" for x, v in zip(labels, worst, strict=True)
+        ]
+    title += " († is told the optimum)" * bool(board.advised & set(names))
+    axis = "mean worst violation, in largest costs" if violation else "mean share of the benchmark"
+    return Figure(stem, title, axis, "", bars, labels)
 
 
-def _by_instance(board: Scores, kind: str) -> Table:
-    ids = [id for id in board.benchmarks if id.startswith(kind)]
-    rows = [[_label(board, name), *(_cell(board, name, id) for id in ids)] for name in _ranked(board)]
-    columns = ["algorithm", *(id.partition(".")[2] for id in ids)]
-    return Table(kind, f"Share of the benchmark by instance: {kind}", columns, rows, detail=len(ids) > FEW)
+def ranking(board: Scores) -> Figure:
+    kinds = _sections(board)[0]
+    return _figure(board, "scoreboard", "The frozen suite", _playing(board, kinds), kinds)
+
+
+def _playing(board: Scores, kinds: list[str]) -> list[str]:
+    """In their ranks on the first kind, the algorithms that accept any instance of these kinds."""
+    names = _ranked(board, kinds[0])
+    return [name for name in names if any(id.startswith(tuple(kinds)) for id in board.simulations[name])]
+
+
+def _by_instance(board: Scores, kind: str) -> Iterator[Block]:
+    ids, names = [id for id in board.benchmarks if id.startswith(kind)], _playing(board, [kind])
+    if kind in MODELS and names:
+        yield _figure(board, f"{kind}-shares", f"By instance: {kind}", names, ids)
+        if kind == "soft":
+            yield _figure(board, "soft-violations", "Violation by instance: soft", names, ids, violation=True)
+    rows = [
+        [_label(board, name), *(cell for id in ids for cell in _cells(board, name, id))]
+        for name in _ranked(board, kind)
+    ]
+    columns = ["algorithm", *(column for id in ids for column in _columns(id, id.partition(".")[2]))]
+    detail = len(ids) > FEW or len(_kinds(board)) > FEW
+    yield Table(kind, f"Share of the benchmark by instance: {kind}", columns, rows, detail)
 
 
 def _against_the_field(board: Scores, name: str) -> Iterator[Table]:
-    """A user's policy against the best built-in algorithm that is told and shown no more than it is."""
-    rows: list[list[Cell]] = []
+    """A user's policy against the best built-in algorithm that is told and shown no more than it is.
+
+    Under soft constraints that is the best of those that violate no more, or else the least violating.
+    """
+    rows: dict[bool, list[list[Cell]]] = {}
     fair = [n for n in board.simulations if n in bwk.ALGORITHMS and n not in board.advised]
     fair = [n for n in fair if board.feedback[n] == "bandit" or board.feedback[name] == "full"]
     for id in board.simulations[name]:
         if rivals := {n: board.shares(n, id) for n in fair if id in board.simulations[n]}:
-            best = max(rivals, key=lambda n: rivals[n].mean())
+            soft = id.startswith("soft")
+            over = {n: soft * board.violations(n, id).mean() for n in (name, *rivals)}
+            best = max(rivals, key=lambda n: (-max(over[n], over[name]), rivals[n].mean()))
             lead = Mean.of(board.shares(name, id) - rivals[best]).cell(".3f")
-            rows.append([id, _cell(board, name, id), best, _cell(board, best, id), lead])
-    if rows:
-        title = f"{name} against the best algorithm with no advice and no more feedback"
-        yield Table(f"versus-{name}", title, ["instance", "share", "rival", "its share", "lead"], rows)
+            rows.setdefault(soft, []).append(
+                [id, *_cells(board, name, id), best, *_cells(board, best, id), lead]
+            )
+    for soft, found in rows.items():
+        title = (
+            f"{name} against the best algorithm with no advice and no more feedback{' or violation' * soft}"
+        )
+        columns = [
+            "instance",
+            "share",
+            *["violation"] * soft,
+            "rival",
+            "its share",
+            *["its violation"] * soft,
+        ]
+        yield Table(f"{'soft-' * soft}versus-{name}", title, [*columns, "lead"], found)
 
 
 def suite_table(benchmarks: dict[str, bwk.Optimum], detail: bool = False) -> Table:
     rows: list[list[Cell]] = []
     for id, best in benchmarks.items():
         p = best.instance.problem
-        sizes: list[Cell] = [p.n_arms - 1, p.n_resources, Number(p.horizon), Number(p.rho)]
+        sizes: list[Cell] = [p.n_arms - 1, p.n_resources, Number(p.horizon), Number(float(p.pace.min()))]
         rows.append([id, *sizes, Number(best.value, format=",.1f"), SUITE[id].summary])
     columns = ["instance", "arms", "resources", "T", "ρ", "benchmark", "what it is"]
     return Table("instances", "The instances", columns, rows, detail)
 
 
-def _summary(board: Scores) -> Table:
-    kinds = _kinds(board)
-    sequences = [id for id in board.benchmarks if id.startswith("adversarial")]
+def _summary(board: Scores, stem: str, kinds: list[str]) -> Table:
+    sequences = [id for id in board.benchmarks if id.startswith("adversarial") and "adversarial" in kinds]
     rows: list[list[Cell]] = []
-    for name in _ranked(board):
-        rows.append(
-            [_label(board, name), board.feedback[name], *(_cell(board, name, kind) for kind in kinds)]
-        )
+    for name in _ranked(board, kinds[0]):
+        cells = [cell for kind in kinds for cell in _cells(board, name, kind)]
+        rows.append([_label(board, name), board.feedback[name], *cells])
         if len(sequences) > 1:
             worst = float(np.min([board.shares(name, id).mean() for id in sequences]))
             rows[-1].append("n/a" if math.isnan(worst) else Number(worst, format=".3f"))
-    title = f"Mean share of the benchmark (instances: {len(board.benchmarks)}; replicas: {board.replicas})"
-    columns = ["algorithm", "feedback", *kinds, *["worst adversarial"] * (len(sequences) > 1)]
-    return Table("scoreboard", title, columns, rows)
+    size = sum(id.startswith(tuple(kinds)) for id in board.benchmarks)
+    title = f"Mean share of the benchmark (instances: {size}; replicas: {board.replicas})"
+    columns = ["algorithm", "feedback", *(column for kind in kinds for column in _columns(kind, kind))]
+    return Table(stem, title, columns + ["worst adversarial"] * (len(sequences) > 1), rows)
+
+
+def _briefly(board: Scores, ids: list[str]) -> str:
+    """A whole group is named by its prefix."""
+    partial = {id.partition(".")[0] for id in board.benchmarks if id not in ids}
+    names = (id if (kind := id.partition(".")[0]) in partial or len(ids) == 1 else f"{kind}.*" for id in ids)
+    return ", ".join(dict.fromkeys(names))
 
 
 def _refusals(board: Scores) -> Iterator[Text]:
     alike: dict[tuple[str, str], list[str]] = {}
     for name, refusals in board.refusals.items():
         for reason in dict.fromkeys(refusals.values()):
-            ids = ", ".join(id for id in refusals if refusals[id] == reason)
-            alike.setdefault((ids, reason), []).append(name)
+            ids = _briefly(board, [id for id in refusals if refusals[id] == reason])
+            general = re.sub(r"^\w+ does not support", "of no support for", reason)
+            alike.setdefault((ids, general), []).append(name)
     for (ids, reason), names in alike.items():
         yield Text(f"n/a: {', '.join(names)} on {ids}, because {reason}")
 
 
 def blocks(board: Scores) -> Iterator[Block]:
-    names, kinds = _ranked(board), _kinds(board)
-    yield _summary(board)
+    kinds = _kinds(board)
+    names = _ranked(board, kinds[0])
+    for stem, section in zip(("scoreboard", "models"), _sections(board), strict=False):
+        yield _summary(board, stem, section)
     yield Text(
         "The benchmark is OPT_LP of a stochastic instance and OPT_FD of a sequence, which a policy can beat. "
         "± is Student's 95% interval. † marks an advised algorithm: it is given the benchmark, so it is no "
         "fair rival to the others. n/a is not applicable: the algorithm declines an instance."
     )
+    if set(kinds) & set(MODELS):
+        yield Text(
+            "Beyond the classical model, OPT_LP uses the context or the preview, and a sequence has OPT_dyn, "
+            "or OPT_plan if it has a plan. A violation is the most by which a soft constraint was ever "
+            "exceeded, in units of its largest cost. Violating buys reward, so read the two together."
+        )
     yield from _refusals(board)
     yield ranking(board)
     for name in names:
         if name not in bwk.ALGORITHMS:
             yield from _against_the_field(board, name)
-    yield from (_by_instance(board, kind) for kind in kinds)
+    for kind in kinds:
+        yield from _by_instance(board, kind)
     yield suite_table(board.benchmarks, detail=True)
     for id, best in board.benchmarks.items() if len(board.benchmarks) <= FEW else ():
         runs = {_label(board, n): board.simulations[n][id] for n in names if id in board.simulations[n]}
@@ -135,6 +209,7 @@ def data(board: Scores) -> dict[str, Any]:
             "feedback": board.feedback[name],
             "advised": name in board.advised,
             "rewards": {id: simulation.totals for id, simulation in runs.items()},
+            "violations": {id: board.violations(name, id) for id in runs if id.startswith("soft")},
             "declined": board.refusals[name],
         }
         for name, runs in board.simulations.items()

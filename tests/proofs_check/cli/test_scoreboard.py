@@ -10,7 +10,8 @@ import bwk_ref as bwk
 from proofs_check import scoreboard
 from proofs_check.cli import main
 from proofs_check.frozen.board import rng_of
-from proofs_check.frozen.instances import SUITE
+from proofs_check.frozen.instances import MODELS, SUITE
+from proofs_check.frozen.views import ranking
 
 SMALL = {"algorithms": ["lagrange", "fixed"], "instances": ["stochastic.thrift", "*.cliff"], "replicas": 2}
 POLICY = """
@@ -42,9 +43,14 @@ def command(*words):
 
 
 def test_the_suite_is_what_its_ids_say():
-    assert len(SUITE) == 22
+    assert len(SUITE) == 37
     for id, frozen in SUITE.items():
-        instance = frozen.build()
+        instance, kind = frozen.build(), id.partition(".")[0]
+        if kind in MODELS:
+            assert {"drift": "plan"}.get(kind, kind) in instance.features
+            assert instance.problem.soft.any() == (kind == "soft")
+            continue
+        assert not instance.features
         assert isinstance(instance, bwk.Stochastic if "stochastic" in id else bwk.Adversarial)
         assert (instance.problem.norm == 2) == id.startswith("norm.")
 
@@ -155,6 +161,42 @@ def test_an_advised_class_is_given_the_benchmarks_mixture(folder, capsys):
 def test_a_broken_policy_is_named_with_its_instance(folder, capsys):
     assert command("--policy", "mine.py:Broken", "--instance", "*.cliff") == 1
     assert "Broken, on adversarial.cliff: in round 1" in capsys.readouterr().err
+
+
+def always(arm):
+    return lambda problem, rng: bwk.Fixed(np.eye(problem.n_arms)[arm])(problem, rng)
+
+
+def test_a_share_under_soft_constraints_has_its_violation_beside_it():
+    board = scoreboard({"p": always(0)}, algorithms="lagrange", instances="soft.late-cost", workers=1)
+    tables = {block.name: block for block in board.report().blocks if hasattr(block, "rows")}
+    for name in ("scoreboard", "soft"):
+        own, declined = tables[name].rows
+        assert [cell.value for cell in own[-2:]] == pytest.approx([20 / 19, 1_000])
+        assert declined[-2:] == ["n/a", "n/a"]
+    assert ranking(board).categories == ["p (violation 1,000)"]
+    assert board.report().data["algorithms"]["p"]["violations"]["soft.late-cost"] == pytest.approx(
+        [1_000] * 5
+    )
+
+
+def test_a_rival_violates_no_more():
+    own = {"greedy": always(0), "safe": always(1)}
+    board = scoreboard(own, algorithms=["ucb1", "soft-uncapped"], instances="soft.roi", replicas=2, workers=1)
+    rivals = [b.rows[0][3] for b in board.report().blocks if getattr(b, "name", "").startswith("soft-versus")]
+    assert rivals == ["soft-uncapped", "ucb1"]  # the safe policy is ranked first
+
+
+def test_a_classical_policy_that_fails_without_a_budget_still_gets_its_board():
+    def classical(problem, rng):
+        assert problem.horizon / problem.budget > 0
+        return always(0)(problem, rng)
+
+    board = scoreboard(classical, algorithms=[], replicas=1, workers=1)
+    assert "ZeroDivisionError" in board.refusals["classical"]["refills.income"]
+    assert {"scoreboard", "models"} <= {getattr(block, "name", "") for block in board.report().blocks}
+    with pytest.raises(bwk.PolicyError, match=r"refills\.income"):
+        scoreboard(classical, algorithms=[], instances="refills", workers=1)
 
 
 def test_the_listing_names_everything(capsys):
