@@ -31,7 +31,7 @@ class Entry:
     build: makes the configuration from advice, which is the instance's benchmark unless a user gives another.
     advised: whether it reads that advice. Such an algorithm is no fair rival to one that does not.
     default: whether `bwk-ref run` compares it when no algorithm is named.
-    made_for: the feature of a model for which `bwk-ref run` adds it to those.
+    made_for: the features of a model for which `bwk-ref run` adds it to those.
     preview: whether it plays only instances that have one.
     """
 
@@ -41,7 +41,7 @@ class Entry:
     advised: bool = False
     default: bool = False
     preview: bool = False
-    made_for: str = ""
+    made_for: tuple[str, ...] = ()
 
 
 def _opt(advice: Optimum) -> float:
@@ -100,25 +100,23 @@ ALGORITHMS: dict[str, Entry] = {
         "bandit",
         lambda _: DualDescent(),
         preview=True,
-        made_for="preview",
+        made_for=("preview",),
     ),
     "lagrange-cbwlc": Entry(
         "For contexts: ridge regression and inverse-gap weights",
         "bandit",
         lambda _: LagrangeCBwLC(),
-        made_for="contexts",
+        made_for=("contexts", "refills", "soft"),
     ),
     "refill-primal-dual": Entry(
         "For refills: LagrangeCBwLC with capped prices",
         "bandit",
         lambda _: LagrangeCBwLC(dual=Capped()),
-        made_for="refills",
     ),
     "soft-uncapped": Entry(
         "For soft constraints: LagrangeCBwLC with uncapped prices",
         "bandit",
         lambda _: LagrangeCBwLC(dual=Uncapped()),
-        made_for="soft",
     ),
     "sliding-window": Entry("For drift: optimism on recent rounds", "bandit", lambda _: SlidingWindow()),
     "ucb1": Entry("UCB1, blind to the budget", "bandit", lambda _: BudgetBlind()),

@@ -71,7 +71,7 @@ class Summarised(ABC):
     def _facts(self) -> dict[str, str]: ...
 
     def __repr__(self) -> str:
-        lines = (f"  {key:<9}{value}" for key, value in self._facts().items())
+        lines = (f"  {key:<8} {value}" for key, value in self._facts().items())
         return printable("\n".join([type(self).__name__, *lines]))
 
     def _repr_html_(self) -> str:

@@ -64,11 +64,16 @@ def _array(given: Any, order: labels.Order) -> Any:
         ) from error
     if values.ndim not in (1, 2) or not values.size:
         raise InputError(f"contexts must have the shape (rows,) or (rows, features), not {values.shape}")
-    if values.dtype == object and values.ndim == 1:
-        for row, label in enumerate(values):
-            if label is None or (isinstance(label, float) and label != label) or repr(label) == "<NA>":
+    if values.shape[1:] == (1,) and isinstance(values.item(0), str):
+        values = values[:, 0]
+    if values.ndim == 1 and values.dtype.kind in "OUM":
+        text = values.astype(str)
+        for row in np.flatnonzero(np.isin(text, ["None", "nan", "NaT", "<NA>"])):
+            if not isinstance(
+                np.asarray(given, object).flat[row] if values.dtype.kind == "U" else values[row], str
+            ):
                 raise InputError(f"the context in row {row} is missing")
-        return values.astype(str)
+        return text if values.dtype == object else values
     return values
 
 

@@ -80,7 +80,10 @@ class Units:
         order = order or order_of(options)
         order.renaming.clear()
         soft = validation.per_resource(options.get("soft", False), "soft", d, True, order)
-        if not set(soft.tolist()) <= {0, 1} or options.get("preview", False) not in (False, True):
+        if np.asarray(options.get("soft", False)).dtype != bool or options.get("preview", False) not in (
+            False,
+            True,
+        ):
             raise InputError("preview is True or False, and so is soft, for all resources or for each")
         self.refill = validation.per_resource(options.get("refill", 0.0), "refill", d, True, order)
         self.budget = validation.per_resource(budget, "budget", d, True, order, signed=soft > 0)
@@ -158,10 +161,10 @@ class Units:
         """How far this spend, in the user's units, is beyond what the whole horizon allows."""
         return np.maximum(spent - self.allowed, 0.0)
 
-    def worst_violation(self, constraint: Constraint) -> Array:
+    def worst_violation(self, constraint: Constraint, ended: bool = True) -> Array:
         """How far the spend has been beyond what was allowed until then, in the user's units."""
         at_end = self.violation(self.spent_in_user_units(constraint.spent))
-        return np.maximum(at_end, getattr(constraint, "peak", 0.0) * self.cost_unit)
+        return np.maximum(at_end * ended, getattr(constraint, "peak", 0.0) * self.cost_unit)
 
     def in_model_units(self, rewards: Array, costs: Array) -> tuple[Array, Array]:
         """Checked, scaled and read-only copies, with the null arm appended."""

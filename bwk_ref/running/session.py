@@ -105,7 +105,7 @@ class Session:
     @property
     def worst_violation(self) -> Array:
         """The most that it was ever beyond what was allowed until then."""
-        return self.units.worst_violation(self._loop.constraint)
+        return self.units.worst_violation(self._loop.constraint, self.rounds == self.units.horizon)
 
     @property
     def stopped(self) -> bool:

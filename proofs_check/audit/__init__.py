@@ -16,7 +16,7 @@ from proofs_check.tables import open_source, read_table
 
 __all__ = ["IDS", "Settings", "audit"]
 
-_KINDS = (Budget, Stopping, Horizon, Null, Soft, Totals, Distribution, Draws, SameOutcomes, Regret, Benchmark)
+_KINDS = (Budget, Stopping, Horizon, Null, Totals, Distribution, Draws, SameOutcomes, Regret, Benchmark, Soft)
 IDS = [kind.id for kind in _KINDS]
 
 
@@ -39,8 +39,9 @@ def audit(
         log = Log(source, settings, outcomes)
         chances, same = Probabilities(log), SameOutcomes(log)
         regret = Regret(log, same)
-        checks: list[Check] = [kind(log) for kind in (Budget, Stopping, Horizon, Null, Soft, Totals)]
+        checks: list[Check] = [kind(log) for kind in (Budget, Stopping, Horizon, Null, Totals)]
         checks += [Distribution(log, chances), Draws(log, chances), same, regret, Benchmark(log, regret)]
+        checks.append(Soft(log, same))
         live = [check for check in checks if not check.needs and (check.id not in skip or check is same)]
         for rounds in log.rounds():
             for check in live:

@@ -23,9 +23,10 @@ NO_BUDGET = "needs --budget or --refill"
 def _excuse_gaps(check: Check) -> None:
     """Rounds that a log leaves out bring their refills too."""
     log = check.log
-    if check.found and log.refill.any() and not log.numbered and log.rows < log.horizon:
+    gaps = not log.numbered and (log.rows < log.horizon if log.horizon else bool(log.keys))
+    if check.found and log.refill.any() and gaps:
         check.found, check.outcome = None, "inconclusive"
-        check.detail = "rounds are missing, and their refills could explain the excess: number the rounds"
+        check.detail = "null rounds may be left out, whose refills would explain it: log or number them"
 
 
 class Budget(Check):
@@ -133,7 +134,7 @@ class Horizon(Check):
 
     def feed(self, rounds: Rounds) -> None:
         log, self.last = self.log, rounds
-        numbers = rounds.count if log.table else rounds.number
+        numbers = rounds.number
         log.last_round = int(numbers[-1])
         numbers = rounds.count if log.timed else numbers  # a time only ever excuses a gap
         for t in np.flatnonzero(numbers > self.horizon)[:1]:
@@ -142,7 +143,7 @@ class Horizon(Check):
     def finish(self) -> None:
         log, last = self.log, self.last
         largest = log.table.costs.max(axis=(0, 1)) if log.table else np.maximum(last.largest, last.costs)[-1]
-        left = log.budget - last.spent[-1]
+        left = log.budget - last.spent[-1] + log.refill * max(self.horizon - log.last_round, 0)
         usable = left - last.blur[-1] - last.noise[-1] - log.lagging * np.fmax(largest, log.max_cost)
         digits = [log.digits[k] for k in log.costs]
         usable -= [log.rows * d.hidden_error(d.slips) for d in digits]
@@ -152,7 +153,7 @@ class Horizon(Check):
         end = f"the log ends after {log.last_round:,} of {self.horizon:,} rounds"
         end += f", with {amounts} left. " if amounts else ". "
         thirds = [log.rows * d.hidden_error(d.significant == 2 and not d.whole) for d in digits]  # as 0.33
-        if (usable - thirds > log.reserve(largest)).all():
+        if (usable - thirds > log.reserve(largest)).all() and (log.numbered or not log.refill.any()):
             advice = "Look for a cap on rounds, or a ledger that charges too much. Log the null rounds too"
             self.fail(last, -1, end + advice)
         else:

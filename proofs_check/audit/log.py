@@ -18,7 +18,8 @@ from numpy.typing import NDArray
 from bwk_ref.model import Array, Indices, Stop
 from bwk_ref.model.errors import InputError
 from proofs_check.audit.digits import Digits, single_step
-from proofs_check.tables import Block, Columns, Outcomes, Source, names, ordering
+from proofs_check.audit.index import Index
+from proofs_check.tables import Block, Columns, Outcomes, Source, contexts, names, ordering
 
 EPSILON = sys.float_info.epsilon
 LEFT = ("{}_remaining", "remaining_{}", "{}_left")
@@ -110,6 +111,7 @@ class Log:
     Attributes:
         stocks: the columns among `costs` that hold what is left, whose falls are the costs.
         lagging: whether a stock may be written before its round, so that each cost shows one row late.
+        numbered: whether each row's round is known, even if null rounds are left out.
         last_round: counts the rounds that the log leaves out too, where the labels or the table tell.
     """
 
@@ -134,14 +136,16 @@ class Log:
                     f"--refill needs a column of costs, not only {names.shown(source.columns[k])}"
                 )
         for name in columns.context if not table else ():
-            source.column(name)
+            contexts.column(source, name)
         self.max_cost = np.full(len(self.costs), np.nan)  # where the user states it
         for name, most in settings.max_cost.items():
             self.max_cost[names.find(name, self.resources, "--budget", "cost")] = most
         if table and len(table.resources) != len(self.costs):
             raise InputError(f"{table.name} has {len(table.resources)} resources: give each its --budget")
         self.digits: dict[int, Digits] = defaultdict(lambda: Digits(settings.rounded_to))
-        self.rows, self.last_round, self.lagging, self.timed, self.numbered = 0, 0, False, False, False
+        self.rows, self.last_round, self.lagging, self.timed = 0, 0, False, False
+        self.index = Index(table.keys) if table and table.keys and self.keys else None
+        self.numbered, self.reached, self.offset = bool(table), 0, 0
 
     def _cost(self, name: str) -> int:
         """The column of this cost, or else that of its stock."""
@@ -197,15 +201,35 @@ class Log:
             last, sums = self._in_order(block, last), spent.astype(np.float64)
             self.rows = int(count[-1])
             self.last_round = max(self.rows, self.last_round)
-            latest = self.horizon or (1 if self.timed else MAX_FIRST)
-            number = self.round_numbers(block, count, latest) if self.horizon or self.refill.any() else count
-            income = self.refill * number[:, None]
+            number = self._numbers(block, count)
+            if count[0] == 1 and self.refill.any() and not self.table:
+                self._settle_first_round(number, idle=(rewards == 0) & ~costs.any(axis=1))
+            income = self.refill * (number[:, None] + self.offset)
             volume = volume[-1:] + np.cumsum(abs(costs), axis=0) * (self.refill > 0)
             net = sums[1:] - income, sums[:-1] - income, income
             slacks = errors, self._noise(count[:, None], self.budget + income + volume), doubt, blur
             rounds = Rounds(block, count, number, arms, rewards, costs, *net, *slacks, largest[:-1])
             block.refuse((arms == "").to_numpy() & rounds.active, self.arm, "")
             yield rounds
+
+    def _numbers(self, block: Block, count: Indices) -> Indices:
+        if self.index and self.table:
+            t = self.index.find(tuple(block.labels(k) for k in self.keys), self.reached)
+            block.refuse(t < 0, self.keys[-1], f"is not a round of {self.table.name}")
+            self.require_order(block, np.diff(t + 1, prepend=self.reached))
+            self.reached = int(t[-1]) + 1
+            return t + 1
+        if self.table or not (self.horizon or self.refill.any()):
+            return count
+        return self.round_numbers(block, count, self.horizon or (1 if self.timed else MAX_FIRST))
+
+    def _settle_first_round(self, number: Indices, idle: NDArray[np.bool_]) -> None:
+        """A log that shows null rounds starts with the first. Another may start late, and count from 0 or 1."""
+        if idle[:-1].any():
+            self.numbered, self.offset = True, 1 - int(number[0])
+        elif number[-1] > len(number) and ordering.number(self.first)[0]:
+            self.offset = 1
+            self.source.notes.append("The rounds may count from 0 or from 1, so one more refill is allowed.")
 
     def _noise(self, count: Indices, size: Array) -> Array:
         """Adding doubles one by one; or singles, whose errors pass 8√n half-steps with chance 2e^−32."""

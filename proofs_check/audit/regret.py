@@ -16,34 +16,11 @@ from proofs_check.audit.check import ALPHA, Check
 from proofs_check.audit.digits import Digits
 from proofs_check.audit.log import EPSILON, Log, Rounds, arm_key
 from proofs_check.framework.claim import Inequality
-from proofs_check.tables import names, ordering
+from proofs_check.tables import names
 
 NEEDS_TABLE = "needs --table"
 SOLVER = 1e-6
 """The relative error allowed to the user's solver and to ours."""
-
-
-class _Index:
-    """Finds rounds in a table by their labels, as numbers or times if they are such, and else as text."""
-
-    def __init__(self, keys: tuple[pl.Series, ...]) -> None:
-        self.readings: list[ordering.Reading] = [
-            next(iter(ordering.readings(c)), pl.Series.clone) for c in keys
-        ]
-        self.rounds = self._frame(keys).with_row_index("t")
-
-    def _frame(self, keys: tuple[pl.Series, ...]) -> pl.DataFrame:
-        if len(keys) != len(self.readings):
-            raise bwk.InputError("the log and the table must name their rounds by the same columns")
-        return pl.DataFrame({str(k): read(keys[k]) for k, read in enumerate(self.readings)})
-
-    def find(self, keys: tuple[pl.Series, ...], start: int) -> Indices:
-        """-1 for a round that the table lacks. They are most likely those from `start` on."""
-        wanted = self._frame(keys)
-        if wanted.equals(self.rounds.slice(start, len(wanted)).drop("t")):
-            return start + np.arange(len(wanted))
-        found = wanted.join(self.rounds, on=wanted.columns, how="left", maintain_order="left")
-        return found["t"].cast(pl.Int64).fill_null(-1).to_numpy()
 
 
 class SameOutcomes(Check):
@@ -55,9 +32,8 @@ class SameOutcomes(Check):
 
     def __init__(self, log: Log) -> None:
         super().__init__(log)
-        self.earned, self.reached, table = 0.0, -1, log.table
+        self.earned, table = 0.0, log.table
         self.needs = "" if table else NEEDS_TABLE
-        self.index = _Index(table.keys) if table and table.keys and log.keys else None
         arms = {arm: i for i, arm in enumerate(table.arms if table else ())}
         self.arms = {arm_key(arm): i for arm, i in arms.items()} | arms
         self.digits: dict[int, Digits] = defaultdict(Digits)
@@ -72,25 +48,20 @@ class SameOutcomes(Check):
     def _rounds(self, rounds: Rounds) -> Indices:
         log, block = self.log, rounds.block
         assert log.table
-        if self.index:
-            t = self.index.find(tuple(block.labels(k) for k in log.keys), self.reached + 1)
-            block.refuse(t < 0, log.keys[-1], f"is not a round of {log.table.name}")
-            log.require_order(block, np.diff(t, prepend=self.reached))
-        else:
+        if not log.index:
             if (log.round_numbers(block, rounds.count, 1) != rounds.count).any() and not log.timed:
                 raise bwk.InputError(
                     f"the log leaves out rounds, and those of {log.table.name} have no labels"
                 )
-            t = rounds.count - 1
-            block.refuse(t >= len(log.table.rewards), log.arm, f"is played after {log.table.name} has ended")
-        self.reached = int(t[-1])
-        log.last_round = self.reached + 1
-        return t
+            ended = f"is played after {log.table.name} has ended"
+            block.refuse(rounds.count > len(log.table.rewards), log.arm, ended)
+        log.last_round = int(rounds.number[-1])
+        return rounds.number - 1
 
     def feed(self, rounds: Rounds) -> None:
         log, table = self.log, self.log.table
         assert table
-        t, arm = self._rounds(rounds), rounds.arm_numbers(self._arm)
+        t, arm = self.played = self._rounds(rounds), rounds.arm_numbers(self._arm)
         self.matched |= bool((arm >= 0).any())
         if not self.matched:
             rounds.block.refuse(rounds.active, log.arm, f"is none of the table's {names.listed(table.arms)}")

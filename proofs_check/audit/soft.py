@@ -6,20 +6,22 @@ import numpy as np
 
 from proofs_check.audit.check import Check
 from proofs_check.audit.log import EPSILON, Log, Rounds
+from proofs_check.audit.regret import SameOutcomes
 from proofs_check.framework.claim import Inequality
 
 
 class Soft(Check):
-    """Learning takes a shortfall of order √T, with a constant that the log does not tell."""
+    """A near miss is not held against a policy, since learning may leave a shortfall of order √T."""
 
     id = "audit.soft"
     statement = (
-        "Each soft constraint is met at the end. A shortfall below both 10√T largest amounts and a tenth of "
-        "the amounts at stake is inconclusive."
+        "Each soft constraint is met at the end, by the table's amounts if there is one. A shortfall below "
+        "both 10√T largest amounts and a tenth of the amounts at stake is inconclusive."
     )
 
-    def __init__(self, log: Log) -> None:
+    def __init__(self, log: Log, same: SameOutcomes) -> None:
         super().__init__(log)
+        self.same = same
         self.constraints = log.settings.columns.soft
         self.needs = "" if self.constraints else "needs --at-least or --roi"
         self.columns = {
@@ -38,16 +40,26 @@ class Soft(Check):
             self.worst[j] = (spent - soft.budget * rounds.number / (horizon or 1)).max(initial=self.worst[j])
             self.spent[j], self.largest[j] = spent[-1], abs(costs).max(initial=self.largest[j])
             self.volume[j] += abs(costs).sum()
+            size, error, evident = np.zeros((3, len(costs)))
             for name, weight in soft.weights:
-                error = log.digits[self.columns[name]].evident_error(values[name])
-                self.doubt[j] += abs(weight) * (error + EPSILON * rounds.count[-1] * abs(values[name])).sum()
+                digits, amounts = log.digits[self.columns[name]], values[name]
+                size, error = size + abs(weight * amounts), error + abs(weight) * digits.error(amounts)
+                evident += abs(weight) * digits.evident_error(amounts)
+            self.doubt[j] += (evident + EPSILON * rounds.count[-1] * size).sum()
+            if log.table:
+                t, arm = self.same.played
+                true = log.table.soft[j][1][t, arm] * (arm >= 0)
+                for row in np.flatnonzero(abs(costs - true) > error + 1e-3 * size)[
+                    :1
+                ]:  # a table printed with %.4g
+                    self.fail(rounds, row, f"the amounts of {soft.name} are not those of {log.table.name}")
 
     def finish(self) -> None:
         details = []
         for j, soft in enumerate(self.constraints):
             short, at_stake = self.spent[j] - soft.budget, max(self.volume[j], abs(soft.budget))
             learning = min(10 * math.sqrt(self.log.last_round) * self.largest[j], at_stake / 10)
-            note = "the shortfall is more than learning could explain"
+            note = "the constraint is missed by a wide margin"
             self.weigh(Inequality(short, learning, soft.name, tolerance=self.doubt[j], note=note))
             if short > self.doubt[j]:
                 self.outcome = "inconclusive"

@@ -121,7 +121,7 @@ def _entries(args: argparse.Namespace) -> tuple[dict[str, Entry], set[str]]:
     for name in args.algorithm or ["default"]:
         if name in ("all", "default"):
             for known, entry in bwk.ALGORITHMS.items():
-                usual = entry.default or model.get(entry.made_for)
+                usual = entry.default or any(model[feature] for feature in entry.made_for)
                 if name == "all" or usual or (advice and entry.advised and not args.algorithm):
                     entries[known] = entry
         elif name in bwk.ALGORITHMS:

@@ -72,7 +72,7 @@ class _Rows(NamedTuple):
     arms: pl.Series
     values: Array
     quantities: list[str]
-    context: dict[int, pl.Series]
+    context: dict[tuple[int, str], pl.Series]
 
     def round(self, row: int | np.integer) -> str:
         return ", ".join(f"{title or 'row'}={cells[int(row)][:60]}" for title, cells in self.keys.items())
@@ -80,7 +80,7 @@ class _Rows(NamedTuple):
 
 def _rows(source: Source, columns: Columns) -> _Rows:
     quantities, titles, hard = columns.amounts, source.columns, len(columns.budget)
-    context = [source.column(name) for name in columns.context]
+    context = [contexts.column(source, name) for name in columns.context]
     if wide := source.optional(columns.arm) is None and _wide(source, quantities):
         keys, arm, numbers = columns.keys(source), [], [k for own in wide.values() for k in own]
     else:
@@ -90,7 +90,7 @@ def _rows(source: Source, columns: Columns) -> _Rows:
         if len({*keys, *arm, *numbers[1 : 1 + hard]}) < len(keys) + 1 + hard:
             raise InputError("--round, --arm and --budget must name different columns, each once")
     parts, shown, rows = [], [], 0
-    for block in source.blocks(keys, [*arm, *context], numbers):
+    for block in source.blocks(keys, [*arm, *(k for k, _ in context)], numbers):
         rows += len(block)
         _limit(rows, MAX_ROWS, f"rows in {source.path}")
         _limit(rows * len(numbers), arrays.MAX_CELLS, f"rewards and costs in {source.path}")
@@ -103,7 +103,7 @@ def _rows(source: Source, columns: Columns) -> _Rows:
                 texts = [part.labels(k) for k in keys] or [pl.Series(part.lines).cast(pl.String)]
                 texts.append(pl.repeat(name, len(part), eager=True))
             parts.append((part.lines, np.column_stack([*map(part.amounts, own, columns.signed)]), *texts))
-            shown.append([part.cells[k] for k in context])
+            shown.append([part.cells[k] for k, _ in context])
     lines, values, *labels, arms = zip(*parts, strict=True)
     named = dict(zip([titles[k] for k in keys] or [""], map(pl.concat, labels), strict=True))
     told = dict(zip(context, map(pl.concat, zip(*shown, strict=True)), strict=True))

@@ -78,6 +78,7 @@ def test_every_combination_keeps_the_rules_in_the_users_units(has):
         session = pickle.loads(pickle.dumps(session)) if t == 50 else session
         spent, owed = spent + outcome[1], owed + plan[t * len(plan) // T]
         worst = np.maximum(worst, spent - np.where(hard, budget + refill * (t + 1), owed))
+        assert session.worst_violation == pytest.approx(worst)
     runs = bwk.simulate(policy, instance, 1, 0)
     for result in (trace, session, runs):
         assert np.ravel(result.spent) == pytest.approx(spent)
@@ -138,6 +139,7 @@ def seen(instance):
         (None, [[1], [1]]),
         (["b", "a"], [[0, 1], [1, 0]]),
         ([2**60 + 1, 2**60], [[0, 1], [1, 0]]),
+        ([["None"], ["A"]], [[0, 1], [1, 0]]),
         ([0.5, -3], [[0.5], [-3]]),
         ([[1, 200], [3, 4]], [[1, 200], [3, 4]]),
         (pd.Series(["b", "a"], index=["second", "first"], dtype="category"), [[1, 0], [0, 1]]),
@@ -173,10 +175,11 @@ def test_coins_and_samplers_take_the_options_too():
         ({"costs": [[-2], [0]], "soft": True}, "below −max_cost"),
         ({"budget": -1, "refill": 1}, "budget must be finite and not negative"),
         ({"refill": -1}, "refill must be finite and not negative"),
-        ({"soft": 0.5}, "True or False"),
+        ({"soft": [1]}, "True or False"),
         ({"soft": True, "stop": "overdraw"}, "strict stopping rule"),
         ({"contexts": ["a"]}, "1 contexts for 2 rows"),
         ({"contexts": ["a", None]}, "row 1 is missing"),
+        ({"contexts": ["a", np.nan]}, "row 1 is missing"),
         ({"contexts": [1, np.nan]}, "row 1 is not finite"),
         ({"contexts": [["a", "b"], ["c", "d"]]}, "features must be"),
         ({"contexts": [[1], [1, 2]]}, "a vector of one length"),

@@ -53,7 +53,28 @@ def test_spending_ahead_of_the_income_is_violated_although_the_total_fits():
     assert status == 1
     assert "usd reaches 3 of 1" in results["audit.budget"]["counterexample"]["note"]
     assert audit(rows, "--refill usd=1 --budget usd=2")[0] == 0
+    assert audit([(t + 100, *rest) for t, *rest in rows], "--refill usd=1")[0] == 1
     assert audit(played(0.00101), REFILL)[0] == 1
+
+
+def test_stopping_for_good_is_violated_while_refills_are_to_come():
+    assert audit(played()[:50], f"{REFILL} --horizon {T} --max-cost usd=0.01")[0] == 1
+
+
+@pytest.mark.parametrize("label", [lambda t: t, lambda t: t + 1, lambda t: f"2024-01-{t + 1:02}"])
+def test_a_log_without_its_null_rounds_is_placed_by_its_labels_or_its_table(label):
+    Path("t.csv").write_text("round,arm,reward,usd\n" + "".join(f"{label(t)},a,1,1\n" for t in range(20)))
+    right = [(label(t), "a", 1, 1) for t in range(3, 20, 4)]
+    assert audit(right, "--refill usd=0.25")[0] == 3 * isinstance(label(0), str)
+    assert audit(right, "--refill usd=0.25 --table t.csv")[0] == 0
+    assert audit([(label(2), "a", 1, 1), *right[1:]], "--refill usd=0.25 --table t.csv")[0] == 1
+
+
+def test_a_soft_amount_must_be_the_tables():
+    Path("t.csv").write_text("round,arm,reward,fast\n1,a,1,0\n2,a,1,5\n")
+    for first, status in ((0, 0), (5, 1)):
+        rows = [(1, "a", 1, first), (2, "a", 1, 5)]
+        assert audit(rows, "--at-least fast=5 --table t.csv", "round,arm,reward,fast")[0] == status
 
 
 def test_missing_rounds_without_numbers_do_not_convict():

@@ -101,6 +101,14 @@ def test_bad_input_names_its_cause(words, cause, capsys):
     assert cause in capsys.readouterr().err
 
 
+def test_a_column_of_numbers_is_a_feature_unless_it_is_called_a_label(capsys):
+    assert "numeric feature" in run("--budget usd=100 --context round")["notes"][0]
+    assert "label, with 100 values" in run("--budget usd=100 --context round:label")["notes"][0]
+    write([(*row[:2], "n/a" if row[0] == 7 else row[2], *row[3:]) for row in ROWS])
+    assert status("--budget usd=100 --context size") == 2
+    assert "line 16, column 'size': 'n/a' is not a number" in capsys.readouterr().err
+
+
 def test_only_a_cost_that_refills_may_be_negative(capsys):
     write([(*row[:5], 2 - 3 * row[6], 0) for row in ROWS])
     assert run("--refill usd=0.5 --horizon 100")["benchmark"] == pytest.approx(37.5)
