@@ -62,7 +62,7 @@ def _soft_capped(advice: Optimum) -> LagrangeCBwLC:
 
 ALGORITHMS: dict[str, Entry] = {
     "recommended-default": Entry(
-        "For any model, at any scale of costs", "bandit", lambda _: recommended.default
+        "For any model, at any scale of costs", "bandit", lambda _: recommended.default, default=True
     ),
     "recommended-stochastic": Entry(
         "UCB-BwK with Bernstein intervals and an updated pace",

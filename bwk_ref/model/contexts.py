@@ -68,10 +68,10 @@ def _array(given: Any, order: labels.Order) -> Any:
         values = values[:, 0]
     if values.ndim == 1 and values.dtype.kind in "OUM":
         text = values.astype(str)
-        for row in np.flatnonzero(np.isin(text, ["None", "nan", "NaT", "<NA>"])):
-            if not isinstance(
-                np.asarray(given, object).flat[row] if values.dtype.kind == "U" else values[row], str
-            ):
+        doubtful = np.flatnonzero(np.isin(text, ["None", "nan", "NaT", "<NA>"]))
+        objects = np.ravel(np.array(given, object)) if len(doubtful) and values.dtype.kind == "U" else values
+        for row in doubtful:
+            if not isinstance(objects[row], str):
                 raise InputError(f"the context in row {row} is missing")
         return text if values.dtype == object else values
     return values

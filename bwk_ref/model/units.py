@@ -80,10 +80,8 @@ class Units:
         order = order or order_of(options)
         order.renaming.clear()
         soft = validation.per_resource(options.get("soft", False), "soft", d, True, order)
-        if np.asarray(options.get("soft", False)).dtype != bool or options.get("preview", False) not in (
-            False,
-            True,
-        ):
+        flags = np.append(options.get("soft", False), options.get("preview", False))
+        if flags.dtype != bool:
             raise InputError("preview is True or False, and so is soft, for all resources or for each")
         self.refill = validation.per_resource(options.get("refill", 0.0), "refill", d, True, order)
         self.budget = validation.per_resource(budget, "budget", d, True, order, signed=soft > 0)

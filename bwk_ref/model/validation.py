@@ -81,7 +81,8 @@ def per_resource(
             f"{name} must be one number or one for each of {d} resources, not shape {array.shape}"
         )
     if not (np.isfinite(array) & ((array >= 0 if zero else array > 0) | signed)).all():
-        raise InputError(f"{name} must be finite and {'not negative' if zero else 'positive'}, not {array}")
+        sign = ("not negative" + " unless it is soft" * (name == "budget")) if zero else "positive"
+        raise InputError(f"{name} must be finite and {sign}, not {array}")
     return np.full(d, array)
 
 

@@ -59,6 +59,7 @@ class Rounds:
         count, number: each row's number, from 1; and its round's, where the labels tell.
         rewards: 0 if the log has none.
         spent, before: the sums of the costs up to each row, with and without it, less the `income`.
+        active: whether a round earns or costs anything, which the null arm never does.
         income: the refills up to each row's round.
         errors: of the costs, by their printing.
         noise: what the program's own sums can be off by.
@@ -71,6 +72,7 @@ class Rounds:
     count: Indices
     number: Indices
     arms: pl.Series
+    active: NDArray[np.bool_]
     rewards: Array
     costs: Array
     spent: Array
@@ -81,11 +83,6 @@ class Rounds:
     doubt: Array
     blur: Array
     largest: Array
-
-    @property
-    def active(self) -> NDArray[np.bool_]:
-        """Whether a round earns or costs anything, which the null arm never does."""
-        return np.asarray((self.rewards != 0) | self.costs.any(axis=1))
 
     def arm_numbers(self, number: Callable[[str], int]) -> Indices:
         labels = self.arms.unique()
@@ -124,6 +121,8 @@ class Log:
         self.reward = (source.optional if columns.reward == Columns.reward else source.column)(columns.reward)
         self.keys = columns.keys(source)
         self.numbers = [*self.costs, *([] if self.reward is None else [self.reward])]
+        self.soft = {name: source.column(name) for soft in columns.soft for name, _ in soft.weights}
+        self.numbers = list(dict.fromkeys([*self.numbers, *self.soft.values()]))
         given = zip(columns.budget, self.costs, strict=True)
         self.resources = [name if k in self.stocks else source.columns[k] for name, k in given]
         self.budget = np.array(list(columns.budget.values()), np.float64)
@@ -201,14 +200,18 @@ class Log:
             last, sums = self._in_order(block, last), spent.astype(np.float64)
             self.rows = int(count[-1])
             self.last_round = max(self.rows, self.last_round)
-            number = self._numbers(block, count)
+            soft = _columns(block, (block.amounts(k, signed=True) for k in self.soft.values()))
+            number, active = (
+                self._numbers(block, count),
+                (rewards != 0) | costs.any(axis=1) | soft.any(axis=1),
+            )
             if count[0] == 1 and self.refill.any() and not self.table:
-                self._settle_first_round(number, idle=(rewards == 0) & ~costs.any(axis=1))
+                self._settle_first_round(number, ~active)
             income = self.refill * (number[:, None] + self.offset)
             volume = volume[-1:] + np.cumsum(abs(costs), axis=0) * (self.refill > 0)
             net = sums[1:] - income, sums[:-1] - income, income
             slacks = errors, self._noise(count[:, None], self.budget + income + volume), doubt, blur
-            rounds = Rounds(block, count, number, arms, rewards, costs, *net, *slacks, largest[:-1])
+            rounds = Rounds(block, count, number, arms, active, rewards, costs, *net, *slacks, largest[:-1])
             block.refuse((arms == "").to_numpy() & rounds.active, self.arm, "")
             yield rounds
 
@@ -224,7 +227,7 @@ class Log:
         return self.round_numbers(block, count, self.horizon or (1 if self.timed else MAX_FIRST))
 
     def _settle_first_round(self, number: Indices, idle: NDArray[np.bool_]) -> None:
-        """A log that shows null rounds starts with the first. Another may start late, and count from 0 or 1."""
+        """A log that shows null rounds starts with the first. Another may start late, from 0 or 1."""
         if idle[:-1].any():
             self.numbered, self.offset = True, 1 - int(number[0])
         elif number[-1] > len(number) and ordering.number(self.first)[0]:

@@ -178,6 +178,10 @@ class Benchmark(Check):
     def __init__(self, log: Log, regret: Regret) -> None:
         super().__init__(log)
         self.regret, self.needs = regret, "needs --table and --opt" if log.settings.opt is None else ""
+        if regret.opt != "OPT_FD":
+            self.statement = "Your optimum is at least OPT_dyn, the best choice in each round."
+        if log.settings.columns.context and not log.settings.preview:
+            self.needs = "with contexts alone, your optimum depends on the rules that you compare with"
 
     def finish(self) -> None:
         best = self.regret.best

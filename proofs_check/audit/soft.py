@@ -24,16 +24,12 @@ class Soft(Check):
         self.same = same
         self.constraints = log.settings.columns.soft
         self.needs = "" if self.constraints else "needs --at-least or --roi"
-        self.columns = {
-            name: log.source.column(name) for soft in self.constraints for name, _ in soft.weights
-        }
-        log.numbers += [k for k in dict.fromkeys(self.columns.values()) if k not in log.numbers]
         self.budget = np.array([soft.budget for soft in self.constraints])
         self.spent, self.volume, self.largest, self.doubt, self.worst = np.zeros((5, len(self.budget)))
 
     def feed(self, rounds: Rounds) -> None:
         log, horizon = self.log, self.log.horizon
-        values = {name: rounds.block.amounts(k, signed=True) for name, k in self.columns.items()}
+        values = {name: rounds.block.amounts(k, signed=True) for name, k in log.soft.items()}
         for j, soft in enumerate(self.constraints):
             costs = soft.cost(values.__getitem__)
             spent = self.spent[j] + np.cumsum(costs)
@@ -42,16 +38,15 @@ class Soft(Check):
             self.volume[j] += abs(costs).sum()
             size, error, evident = np.zeros((3, len(costs)))
             for name, weight in soft.weights:
-                digits, amounts = log.digits[self.columns[name]], values[name]
+                digits, amounts = log.digits[log.soft[name]], values[name]
                 size, error = size + abs(weight * amounts), error + abs(weight) * digits.error(amounts)
                 evident += abs(weight) * digits.evident_error(amounts)
             self.doubt[j] += (evident + EPSILON * rounds.count[-1] * size).sum()
             if log.table:
                 t, arm = self.same.played
                 true = log.table.soft[j][1][t, arm] * (arm >= 0)
-                for row in np.flatnonzero(abs(costs - true) > error + 1e-3 * size)[
-                    :1
-                ]:  # a table printed with %.4g
+                wrong = abs(costs - true) > error + 1e-3 * size  # the table may be printed with %.4g
+                for row in np.flatnonzero(wrong)[:1]:
                     self.fail(rounds, row, f"the amounts of {soft.name} are not those of {log.table.name}")
 
     def finish(self) -> None:

@@ -26,9 +26,8 @@ def column(source: Source, name: str) -> tuple[int, str]:
 def _is_feature(cells: pl.Series) -> bool:
     """Nine numbers in ten suffice, so that a stray "n/a" is refused and does not make a label of each."""
     quantity = cells.n_unique() > MAX_WHOLE_LABELS or cells.str.contains(r"[.,]\d*[1-9]|\de-").any()
-    return (
-        quantity and cells.str.contains(NUMBER).sum() >= 0.9 * len(cells) and not cells.str.contains(ID).any()
-    )
+    numeric = cells.str.contains(NUMBER).sum() >= 0.9 * len(cells)
+    return quantity and numeric and not cells.str.contains(ID).any()
 
 
 def read(source: Source, lines: Indices, columns: dict[tuple[int, str], pl.Series], places: Indices) -> Any:

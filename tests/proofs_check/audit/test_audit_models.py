@@ -70,6 +70,11 @@ def test_a_log_without_its_null_rounds_is_placed_by_its_labels_or_its_table(labe
     assert audit([(label(2), "a", 1, 1), *right[1:]], "--refill usd=0.25 --table t.csv")[0] == 1
 
 
+def test_null_brings_no_soft_amount():
+    _, results = audit([(1, "null", 5)], "--at-least fast=5", "round,arm,fast")
+    assert results["audit.null"]["outcome"] == "violated"
+
+
 def test_a_soft_amount_must_be_the_tables():
     Path("t.csv").write_text("round,arm,reward,fast\n1,a,1,0\n2,a,1,5\n")
     for first, status in ((0, 0), (5, 1)):
