@@ -207,12 +207,21 @@ class IdleArm(Idle):
         return 4
 
 
-@section("Arms, resources", "A policy that returns an arm, µs", "A distribution, µs")
+@section("Arms, resources", "A policy that returns an arm, µs", "A distribution, µs", "In a Session, µs")
 def overhead(args):
     """The whole round, around a user's policy that does nothing."""
     for d in (1, 2, 5):
         instance = scenarios(5, d, 100_000)[0]
-        yield f"5, {d}", *(f"{a_round(policy, instance) / 1e3:.1f}" for policy in (IdleArm, Idle))
+        by_hand = timed(lambda d=d: in_a_session(d, 10_000))[0] * 1e5
+        rounds = a_round(IdleArm, instance), a_round(Idle, instance), by_hand
+        yield f"5, {d}", *(f"{each / 1e3:.1f}" for each in rounds)
+
+
+def in_a_session(d, horizon):
+    session, cost = bwk.Session(IdleArm, 4, np.full(d, horizon), horizon, 0), np.zeros(d)
+    for _ in range(horizon):
+        session.act()
+        session.observe(0, cost)
 
 
 @section("Replicas × rounds", "One core, seconds", "Two cores", "Speed-up", "In the first call")
@@ -244,7 +253,7 @@ def memory(args):
 
 @section("Benchmark", "Rounds, arms, resources", "Seconds")
 def benchmarks(args):
-    for T, n, d in ((10**3, 5, 1), (10**5, 5, 1), (10**6, 5, 1), (10**6, 50, 5), (10**4, 1000, 20)):
+    for T, n, d in ((10**6, 5, 1), (10**6, 50, 5), (10**4, 1000, 20)):
         rewards, costs = random((T, n - 1)), random((T, n - 1, d))
         for name, drift in (("steady", 1), ("drifting", np.linspace(random(n - 1), random(n - 1), T))):
             instance = bwk.Adversarial(rewards * drift, costs, T / 4)
@@ -253,6 +262,11 @@ def benchmarks(args):
                 f"{T:,}, {n}, {d}",
                 f"{timed(lambda i=instance: bwk.best_fixed(i), 2)[0]:.2f}",
             )
+    for T, n, d in ((10**6, 5, 2), (10**6, 20, 5), (3_000, 5, 30)):
+        instance = bwk.Adversarial(random((T, n - 1)), random((T, n - 1, d)), T / 4)
+        for name, plan in (("OPT_dyn", None), ("OPT_plan", [0.2, 0.3])):
+            seconds, _ = timed(lambda i=instance, plan=plan: bwk.best_dynamic(i, plan), 1)
+            yield f"best_dynamic, {name}", f"{T:,}, {n}, {d}", f"{seconds:.2f}"
     for n, d in ((5, 1), (1000, 20)):
         instance = scenarios(n, d, 10**6)[0]
         yield "lp_bound", f"any, {n}, {d}", f"{timed(lambda i=instance: bwk.lp_bound(i))[0]:.3f}"
