@@ -2,8 +2,8 @@
 
     python tests/benchmarks/tuning_default.py [tables|neighbours|separating ...]
 
-A score is the reward over the LP's. A violation is a soft constraint's, over T times the larger of its pace
-and the least mean size of an arm's cost.
+A score is the reward over the LP's. A violation is a share of the floor, or under an ROI target of
+the LP's reward.
 """
 
 import itertools
@@ -79,8 +79,7 @@ def report(name, choose, cases, replicas=2):
         for kind in (seen, limit, "all"):
             found[kind] += list(runs.totals / best)
         if x.problem.soft.any():
-            size = max(abs(x.problem.pace[-1]), abs(x.costs[:, :-1, -1]).mean(axis=0).min())
-            found["violation"] += list(runs.violation[:, -1] / (size * x.cost_unit[-1] * x.horizon))
+            found["violation"] += list(runs.violation[:, -1] / (best if limit == "roi" else -x.budget[-1]))
     over = found.pop("violation")
     cells = (f"{kind} {np.mean(s):.3f} {np.quantile(s, 0.05):.2f}" for kind, s in found.items())
     tail = f"worst {min(found['all']):.2f} | violation {np.mean(over):.3f}, at most {max(over):.2f}"
