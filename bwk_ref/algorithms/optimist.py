@@ -14,7 +14,10 @@ from bwk_ref.model import Array, Problem, validation
 from bwk_ref.model.rule import Algorithm
 
 DOUBT = 0.1
-"""What z gains in each round for which even the optimistic payoffs have not kept the constraints."""
+"""What z gains in each round in a row in which no forecast of r − q·(c − ρ_t) is positive.
+
+If the constraints can be kept, the best mean of that is at least the LP's value, so some forecast is wrong.
+"""
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,7 @@ class OptimisticLagrange(Algorithm):
         self.mean, self.squares = np.zeros((2, K, d + 1))  # an outcome is the costs, and then the reward
         (self.y, self.step), (self.q, self.least) = np.zeros((2, d + 1)), np.zeros((2, d))
         self.t = self.free = 0
-        self.earned = self.hope = self.balance = self.doubt = 0.0
+        self.earned = self.hope = self.doubt = 0.0
 
     def act(self, context: Array) -> int:
         q, U, mean = self.dual_learner.act(), self.U, self.mean
@@ -64,7 +67,7 @@ class OptimisticLagrange(Algorithm):
         self.forecast.predict(context, self.N, mean)
         if self.free < len(U):
             return int(self.free)
-        usual = (1 + self.earned) / (1 + self.free)
+        usual, sober = (1 + self.earned) / (1 + self.free), 0.0
         share = (self.T - self.t) * usual / self.parameters
         for i in range(len(U)):
             w, price, payoff = self.forecast.w[i], q @ mean[i, :-1], self.forecast.y_hat[i, len(q)]
@@ -74,14 +77,12 @@ class OptimisticLagrange(Algorithm):
                 variance += q[j] * q[j] * self.squares[i, j]
             zw = (self.c * math.log(1 + share * w / (usual + max(price, 0.0))) + self.doubt) * w
             bonus = math.sqrt(2 * zw * variance / self.N[i]) + zw * (1 + price - q @ self.least)
-            U[i] = payoff + bonus
+            U[i], sober = payoff + bonus, max(sober, payoff)
         self.hope = max(U.max(), 0.0)
         U += self.v * usual * (self.free - self.last)
         best = int(U.argmax())
-        self.balance += self.hope + q @ self.rho[self.t * len(self.rho) // self.T]
-        self.doubt += DOUBT
-        if self.balance > 0:  # as it soon is if the constraints can be kept, and the forecasts are optimistic
-            self.balance, self.doubt = 0.0, 0.0
+        payable = sober + q @ self.rho[self.t * len(self.rho) // self.T] > 0
+        self.doubt = 0.0 if payable else self.doubt + DOUBT
         return best if U[best] > 0 else len(U)
 
     def observe(self, arm: int, reward: float, cost: Array) -> None:

@@ -310,10 +310,10 @@ def optimistic(problem, dual):
     (N, last), (mean, squares), least = np.zeros((2, K)), np.zeros((2, K, d + 1)), np.zeros(d)
     pulls, sums = np.zeros((m, K)), np.zeros((m, K, d + 1))
     inverse, b = np.tile(np.diag([0.1] * m + [1e3]), (K, 1, 1)), np.zeros((K, m + 1, d + 1))
-    q, z, u, w, centre, spread, free, earned, hope, balance, doubt = next(dual), *[0] * 10
+    q, z, u, w, centre, spread, free, earned, hope, doubt = next(dual), *[0] * 9
 
     def act(context, rewards, costs):
-        nonlocal z, u, w, centre, spread, hope, balance, doubt
+        nonlocal z, u, w, centre, spread, hope, doubt
         if problem.labelled:
             h = 1 / (pulls[z := context.argmax()] + 10)
             y, w = (sums[z] + 10 * mean) * h[:, None], h + (10 * h) ** 2 / np.maximum(N, 1)
@@ -331,8 +331,7 @@ def optimistic(problem, dual):
         high = y @ weights + np.sqrt(2 * zw * (squares @ weights**2) / N) + zw * (1 + price - q @ least)
         hope = max(high.max(), 0)
         high += revisit * usual * (free - last) / (K * np.sqrt(T))
-        balance += hope + q @ plan[t * len(plan) // T]
-        balance, doubt = (0, 0) if balance > 0 else (balance, doubt + 0.1)
+        doubt = 0 if (y @ weights).max(initial=0) + q @ plan[t * len(plan) // T] > 0 else doubt + 0.1
         return high.argmax() if high.max() > 0 else K
 
     for t in range(T + 1):  # noqa: B007

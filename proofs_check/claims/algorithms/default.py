@@ -65,16 +65,15 @@ def optimism(setting: cases.Setting, run: PricedRun) -> Iterator[Inequality]:
         past = (z[: t + 1] - z[0] for t in range(len(z)))
         scores = [(x[-1] - x.mean(axis=0)) / (x.std(axis=0) * math.sqrt(z.shape[1]) + 1e-300) for x in past]
         z = np.column_stack([scores, np.ones(len(z))])
-    y, last, balance, doubt = (
+    y, revisit = (
         np.column_stack([run.played(run.costs), run.played(run.rewards)]),
-        np.zeros(K),
-        0,
-        0,
+        2 if setting.shape else 0.25,
     )
     yield Inequality.equal(run.arms[:K], np.arange(K)[: len(y)], "each arm is tried")
-    last[:K], loss, revisit = np.arange(K) * (y[:K, -1] < (run.q * y[:, :-1]).sum(axis=1)[:K]), 0, 0.25
+    paid = y[:, -1] - (run.q * y[:, :-1]).sum(axis=1)
+    last, loss, doubt = np.flatnonzero(run.arms[:K] < K) * (paid[:K] < 0), 0.0, 0
     for t in range(K, len(y)):
-        q, usual, U = run.q[t], (1 + y[:t, -1].sum()) / (1 + t), np.zeros(K + 1)
+        q, usual, (sober, U) = run.q[t], (1 + y[:t, -1].sum()) / (1 + t), np.zeros((2, K + 1))
         for i in range(K):
             own = np.flatnonzero(run.arms[:t] == i)
             (mean, w), price = _forecast(z[: t + 1], labelled, own, y[own]), q @ y[own, :-1].mean(axis=0)
@@ -82,15 +81,12 @@ def optimism(setting: cases.Setting, run: PricedRun) -> Iterator[Inequality]:
             zw = w * (math.log(1 + affordable * w / size) / 4 + doubt / 10)
             variance = y[own].var(axis=0) @ np.append(q, 1) ** 2
             reach = 1 + price - q @ y[:t, :-1].min(axis=0, initial=0)
-            U[i] = mean[-1] - q @ mean[:-1] + math.sqrt(2 * zw * variance) + zw * reach
-        hope, arm = U.max(), run.arms[t]
-        U[:K] += (2 if setting.shape else revisit) * usual * (t - last) / (K * math.sqrt(T))
-        loss, balance = (
-            max(loss, (U.max() - U[arm]) / (1 + q.sum())),
-            balance + hope + q @ run.plan[run.times[t]],
-        )
-        balance, doubt = (0, 0) if balance > 0 else (balance, doubt + 1)
-        if arm < K and y[t, -1] - q @ y[t, :-1] < hope:
+            sober[i], U[i] = mean[-1] - q @ mean[:-1], math.sqrt(2 * zw * variance) + zw * reach
+        hope, arm = (U := U + sober).max(), run.arms[t]
+        U[:K] += revisit * usual * (t - last) / (K * math.sqrt(T))
+        loss = max(loss, (U.max() - U[arm]) / (1 + q.sum()))
+        doubt = 0 if sober.max() + q @ run.plan[run.times[t]] > 0 else doubt + 1
+        if arm < K and paid[t] < hope:
             last[arm] = t
     # The intercept's variance falls from 1,000, which magnifies round-off as much.
     yield Inequality(loss, 0, "the arm is the most hopeful", tolerance=round_off(T, 1e3), gauge=False)
