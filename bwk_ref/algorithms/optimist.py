@@ -14,7 +14,7 @@ from bwk_ref.model import Array, Problem, validation
 from bwk_ref.model.rule import Algorithm
 
 DOUBT = 0.1
-"""What z gains in each round in a row in which no forecast of r − q·(c − ρ_t) is positive.
+"""What z gains in each round in a row in which no forecast of r − q·(c − pace) is positive.
 
 If the constraints can be kept, the best mean of that is at least the LP's value, so some forecast is wrong.
 """
@@ -51,7 +51,7 @@ class OptimisticLagrange(Algorithm):
 
     def begin(self, problem: Problem, rng: np.random.Generator) -> None:
         K, d, self.T = problem.null_arm, problem.n_resources, problem.horizon
-        self.dual_learner, self.rho = start_dual(self.dual, problem, rng), np.array(problem.plan, order="C")
+        self.dual_learner, self.pace = start_dual(self.dual, problem, rng), problem.pace
         self.forecast = (ByLabel() if problem.labelled else ByFeatures())(problem, rng)
         self.parameters = K * self.forecast.size
         self.c, self.v = float(self.explore), self.revisit / (K * math.sqrt(self.T))
@@ -67,7 +67,7 @@ class OptimisticLagrange(Algorithm):
         self.forecast.predict(context, self.N, mean)
         if self.free < len(U):
             return int(self.free)
-        usual, sober = (1 + self.earned) / (1 + self.free), 0.0
+        usual, sober = (1 + self.earned) / (1 + self.free), 0.0  # sober: the best payoff with no bonus
         share = (self.T - self.t) * usual / self.parameters
         for i in range(len(U)):
             w, price, payoff = self.forecast.w[i], q @ mean[i, :-1], self.forecast.y_hat[i, len(q)]
@@ -81,8 +81,7 @@ class OptimisticLagrange(Algorithm):
         self.hope = max(U.max(), 0.0)
         U += self.v * usual * (self.free - self.last)
         best = int(U.argmax())
-        payable = sober + q @ self.rho[self.t * len(self.rho) // self.T] > 0
-        self.doubt = 0.0 if payable else self.doubt + DOUBT
+        self.doubt = 0.0 if sober + q @ self.pace > 0 else self.doubt + DOUBT
         return best if U[best] > 0 else len(U)
 
     def observe(self, arm: int, reward: float, cost: Array) -> None:
@@ -96,7 +95,7 @@ class OptimisticLagrange(Algorithm):
             self.mean[arm] += step / self.N[arm]
             self.squares[arm] += step * step * (1 - 1 / self.N[arm])
             self.least[:] = np.minimum(self.least, cost)
-            if reward - self.q @ cost < self.hope:  # an arm that does better than that is tried again at once
+            if reward - self.q @ cost < self.hope:  # or else it keeps its bonus, and is tried again
                 self.last[arm] = self.free
         self.dual_learner.observe(cost)
         self.t, self.free, self.earned = self.t + 1, self.free + 1, self.earned + reward

@@ -299,14 +299,8 @@ def scale_free(problem):
 
 
 def optimistic(problem, dual):
-    K, d, T, m, plan = (
-        problem.null_arm,
-        problem.n_resources,
-        problem.horizon,
-        problem.context_size,
-        problem.plan,
-    )
-    revisit, size = 2 if "plan" in problem.features else 0.25, m + (not problem.labelled)
+    K, d, T, m = problem.null_arm, problem.n_resources, problem.horizon, problem.context_size
+    revisit, size, pace = 2 if "plan" in problem.features else 0.25, m + (not problem.labelled), problem.pace
     (N, last), (mean, squares), least = np.zeros((2, K)), np.zeros((2, K, d + 1)), np.zeros(d)
     pulls, sums = np.zeros((m, K)), np.zeros((m, K, d + 1))
     inverse, b = np.tile(np.diag([0.1] * m + [1e3]), (K, 1, 1)), np.zeros((K, m + 1, d + 1))
@@ -331,7 +325,7 @@ def optimistic(problem, dual):
         high = y @ weights + np.sqrt(2 * zw * (squares @ weights**2) / N) + zw * (1 + price - q @ least)
         hope = max(high.max(), 0)
         high += revisit * usual * (free - last) / (K * np.sqrt(T))
-        doubt = 0 if (y @ weights).max(initial=0) + q @ plan[t * len(plan) // T] > 0 else doubt + 0.1
+        doubt = 0 if (y @ weights).max(initial=0) + q @ pace > 0 else doubt + 0.1
         return high.argmax() if high.max() > 0 else K
 
     for t in range(T + 1):  # noqa: B007

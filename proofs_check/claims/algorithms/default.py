@@ -85,7 +85,7 @@ def optimism(setting: cases.Setting, run: PricedRun) -> Iterator[Inequality]:
         hope, arm = (U := U + sober).max(), run.arms[t]
         U[:K] += revisit * usual * (t - last) / (K * math.sqrt(T))
         loss = max(loss, (U.max() - U[arm]) / (1 + q.sum()))
-        doubt = 0 if sober.max() + q @ run.plan[run.times[t]] > 0 else doubt + 1
+        doubt = 0 if sober.max() + q @ run.problem.pace > 0 else doubt + 1
         if arm < K and paid[t] < hope:
             last[arm] = t
     # The intercept's variance falls from 1,000, which magnifies round-off as much.

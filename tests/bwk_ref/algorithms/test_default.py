@@ -153,3 +153,8 @@ def test_too_many_features_are_refused_at_once():
         bwk.run(
             default, bwk.Stochastic(np.ones((2, 50)), np.ones((2, 50)), 5, 9, contexts=np.eye(2, 9_000)), 0
         )
+
+
+def test_a_stretch_in_which_the_plan_allows_nothing_is_sat_out():
+    instance = bwk.Bernoulli([0.4, 0.6], [1, 1], 5_000, 20_000, plan=[0, 0.5])
+    assert (arms(instance, "numba")[:10_000] < 2).sum() < 100
