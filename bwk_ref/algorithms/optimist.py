@@ -70,7 +70,7 @@ class OptimisticLagrange(Algorithm):
         usual, sober = (1 + self.earned) / (1 + self.free), 0.0  # sober: the best payoff with no bonus
         share = (self.T - self.t) * usual / self.parameters
         for i in range(len(U)):
-            w, price, payoff = self.forecast.w[i], q @ mean[i, :-1], self.forecast.y_hat[i, len(q)]
+            w, price, payoff = self.forecast.w[i], float(q @ mean[i, :-1]), self.forecast.y_hat[i, len(q)]
             variance = self.squares[i, -1]
             for j in range(len(q)):
                 payoff -= q[j] * self.forecast.y_hat[i, j]
