@@ -79,7 +79,7 @@ ALGORITHMS: dict[str, Entry] = {
     "recommended-full": Entry(
         "LagrangeBwK with AdaHedge and gradient descent", "full", lambda _: recommended.full, default=True
     ),
-    "lagrange": Entry("The lecture's: Exp3.P and Hedge", "bandit", lambda _: LagrangeBwK(), default=True),
+    "lagrange": Entry("LagrangeBwK with Exp3.P and Hedge", "bandit", lambda _: LagrangeBwK(), default=True),
     "lagrange-ix": Entry("LagrangeBwK with Exp3-IX and Hedge", "bandit", lambda _: LagrangeBwK(Exp3IX())),
     "lagrange-full": Entry("LagrangeBwK with Hedge and Hedge", "full", lambda _: LagrangeBwK(Hedge())),
     "primal-dual": Entry("PrimalDualBwK", "bandit", lambda _: PrimalDualBwK()),

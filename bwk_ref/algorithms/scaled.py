@@ -1,6 +1,6 @@
 """LagrangeBwK with a bandit primal whose rate follows the prices that the dual has really set (derived).
 
-The lecture's primal is tuned for payoffs of range 1 + T/B, though optimal prices sum to at most OPT/B. The
+LagrangeBwK's primal is tuned for payoffs of range 1 + T/B, though optimal prices sum to at most OPT/B. The
 dual moves first, so each round's true range is known in time to set the primal's rate.
 """
 

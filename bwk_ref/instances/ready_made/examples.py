@@ -21,7 +21,7 @@ def dynamic_pricing(
     weights: ArrayLike | None = None,
     **options: Unpack[Options],
 ) -> Stochastic:
-    """Example 25.1 of the lecture: `budget` items, and a buyer a round whose value is one of `values`.
+    """Kesselheim, Example 25.1: `budget` items, and a buyer a round whose value is one of `values`.
 
     Price p earns p and costs one item if the value is at least p.
 
