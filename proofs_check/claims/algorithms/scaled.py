@@ -43,6 +43,9 @@ def rule(algorithm: Any, instance: bwk.Instance, rng: Any, rate: float | None = 
         spread, 0, "p = 4/(η(z − total))² for one z", tolerance=2 * NEWTON_TOLERANCE + round_off(T)
     )
     yield Inequality.equal(run.p.sum(axis=1), 1, "p is a distribution", tolerance=round_off(8))
+    yield Inequality.equal(
+        dual.p.sum(axis=1), 1, "the dual sets every round's prices", tolerance=round_off(8)
+    )
     usage = np.column_stack([run.played(run.costs), np.full(len(eta), B / T)])
     yield Inequality.equal(dual.seen, usage, "the dual is paid c_t(I_t)")
     yield Inequality.true(dual.game == bwk.Game(d + 1, T, B / T), "the dual's game")
