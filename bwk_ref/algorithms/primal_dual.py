@@ -71,7 +71,7 @@ class PrimalDualBwK(Algorithm):
         if self.t < len(self.u):
             return self.t
         v, L = self.v.act(), self.L
-        time = max(v[-1] * L[0, -1], LEAST_PRICE)
+        time = max(float(v[-1] * L[0, -1]), LEAST_PRICE)
         return int((self.u / (L[:, :-1] @ v[:-1] + time)).argmax())
 
     def observe(self, arm: int, reward: float, cost: Array) -> None:
@@ -81,6 +81,6 @@ class PrimalDualBwK(Algorithm):
         self.N[arm] += 1
         self.rewards[arm] += reward
         self.costs[arm] += np.minimum(cost / self.max_cost, 1.0)  # in [0, 1], whatever the budgets
-        N, r, c, C_rad = self.N[arm], self.rewards[arm], self.costs[arm], self.C_rad
+        N, r, c, C_rad = float(self.N[arm]), float(self.rewards[arm]), self.costs[arm], self.C_rad
         self.u[arm] = min(r / N + radius(r / N, N, C_rad), 1.0)
         self.L[arm, :-1] = np.maximum(c / N - radius(c / N, N, C_rad), 0.0) * self.max_cost
