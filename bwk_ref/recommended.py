@@ -6,7 +6,6 @@
 True
 """
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,10 +38,9 @@ class Default:
     supports = ("refills", "soft", "norm")
 
     def choose(self, problem: Problem) -> Algorithm:
-        normed = problem.n_resources > 1 and problem.norm < math.inf
-        if not (problem.features or normed):
+        if not (problem.features or problem.normed):
             return stochastic
-        dual = NormPrices() if normed else ScaleFree()
+        dual = NormPrices() if problem.normed else ScaleFree()
         if "preview" in problem.features:
             return DualDescent(dual)
         if "plan" in problem.features:  # it foretells a drift, so look again more often

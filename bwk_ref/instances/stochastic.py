@@ -111,14 +111,11 @@ class Bernoulli(Stochastic):
                 raise InputError(f"the means must have shapes (K,) and (K, d), not {r.shape} and {c.shape}")
             rewards, costs = _one_row(rewards), _one_row(costs)
         super().__init__(rewards, costs, budget, horizon, None, **options)
-
-    def _heads(self) -> tuple[Array, Array]:
-        """What each cost is when it is not 0, and the chance of that."""
         largest = np.copysign(self.problem.max_cost, self._costs + 0.0)
-        return largest, self._costs / largest
+        self._heads = largest, self._costs / largest  # each cost when it is not 0, and the chance of that
 
     def chunks(self, rng: np.random.Generator) -> Iterator[Chunk]:
-        (largest, chance), z = self._heads(), self._contexts
+        (largest, chance), z = self._heads, self._contexts
         rows = self._rows(rng)
         for start, end in self.spans():
             row = slice(1) if z is None else next(rows)
@@ -131,7 +128,7 @@ class Bernoulli(Stochastic):
             yield Chunk(rewards, costs, np.arange(end - start), None if z is None else z[row])
 
     def _scenarios(self, chance: Array) -> tuple[Array, Matrix, Array]:
-        largest, heads = self._heads()
+        largest, heads = self._heads
         p = np.dstack([self._rewards, heads])
         coins = np.argwhere(((p > 0) & (p < 1)).any(axis=0))
         validation.count(len(p) * 2 ** len(coins), "the number of previews for the LP", MAX_SCENARIOS)

@@ -76,6 +76,11 @@ class Problem:
         return self.budget / self.horizon
 
     @property
+    def normed(self) -> bool:
+        """Whether the budget bounds a norm of several resources. With one, every norm is the same."""
+        return self.n_resources > 1 and self.norm < math.inf
+
+    @property
     def budgets(self) -> Array:
         return np.full(self.n_resources, [limit.budget for limit in self.limits] or self.budget, float)
 

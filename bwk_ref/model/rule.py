@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any, ClassVar
 
 import numpy as np
@@ -54,8 +53,7 @@ def require_support(factory: object, problem: Problem) -> None:
     """Refuses a feature that the factory's `supports`, if it has one, leaves out. Advice can be ignored."""
     if (supports := getattr(factory, "supports", None)) is None:
         return
-    normed = problem.n_resources > 1 and problem.norm < math.inf
-    for feature in (*problem.features, *["norm"] * normed):
+    for feature in (*problem.features, *["norm"] * problem.normed):
         if feature not in (*supports, *IGNORABLE):
             what = f"an ℓ_{problem.norm:g} budget; use StochasticVectorBwK or VectorBwK"
             other = (

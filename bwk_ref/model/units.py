@@ -79,17 +79,17 @@ class Units:
         arms = validation.count(arms, "the number of arms", validation.MAX_ARMS)
         order = order or order_of(options)
         order.renaming.clear()
-        soft = validation.per_resource(options.get("soft", False), "soft", d, True, order)
+        self.soft = soft = validation.per_resource(options.get("soft", False), "soft", d, True, order) > 0
         flags = np.append(options.get("soft", False), options.get("preview", False))
         if flags.dtype != bool:
             raise InputError("preview is True or False, and so is soft, for all resources or for each")
         self.refill = validation.per_resource(options.get("refill", 0.0), "refill", d, True, order)
-        self.budget = validation.per_resource(budget, "budget", d, True, order, signed=soft > 0)
-        self.allowed, self.soft = self.budget + self.refill * self.horizon, soft > 0
+        self.budget = validation.per_resource(budget, "budget", d, True, order, signed=soft)
+        self.allowed = self.budget + self.refill * self.horizon
         self.max_cost = validation.per_resource(options.get("max_cost", 1.0), "max_cost", d, False, order)
         self.arm_names = (*_names(options.get("arm_names", order.names("arm")), "arm", arms), "null")
         self.resource_names = _names(options.get("resource_names", order.names("resource")), "resource", d)
-        self.least_cost = np.where(soft + self.refill > 0, -self.max_cost, 0.0)
+        self.least_cost = np.where(soft | (self.refill > 0), -self.max_cost, 0.0)
         self.options = options.copy()
         contexts, plan = self.options.pop("contexts", None), options.get("plan")
         self.context_space = space = None if contexts is None else Contexts(contexts, order)
@@ -98,28 +98,24 @@ class Units:
         self.features = tuple(dict.fromkeys([*self.features, *(name for name in has if has[name])]))
 
         own, shrink, limits = self.budget / self.max_cost, np.ones(d), tuple[Limit, ...]()  # B_j
-        common = float(own[soft == 0].min(initial=self.horizon * d ** (1 / norm)))  # B
+        common = float(own[~soft].min(initial=self.horizon * d ** (1 / norm)))  # B
         if self.least_cost.any():
             if stop != "strict" or norm < math.inf:
                 raise InputError("refills and soft constraints need the strict stopping rule, and no norm")
-            limits = tuple(
-                map(Limit, own.tolist(), (self.refill / self.max_cost).tolist(), self.soft.tolist())
-            )
+            limits = tuple(map(Limit, own.tolist(), (self.refill / self.max_cost).tolist(), soft.tolist()))
         elif common > 0:
             shrink = common / own
         self.cost_unit = self.max_cost / shrink
         self.problem = Problem(
-            *(
-                arms + 1,
-                d,
-                self.horizon,
-                common,
-                stop,
-                float(norm),
-                tuple(shrink.tolist()),
-                self.features,
-                limits,
-            ),
+            arms + 1,
+            d,
+            self.horizon,
+            common,
+            stop,
+            float(norm),
+            tuple(shrink.tolist()),
+            self.features,
+            limits,
             context_scale=tuple(space.scale.tolist()) if space else (1.0,),
             labelled=not space or space.names is not None,
             schedule=None if plan is None else self._schedule(plan),
@@ -130,10 +126,8 @@ class Units:
         return self._schedule(plan) + self.problem.refill
 
     def _schedule(self, plan: ArrayLike) -> Matrix:
-        rates, d = (
-            validation.in_order(plan, "plan", Order(resource=self.resource_names), "row", "resource"),
-            len(self.budget),
-        )
+        d, order = len(self.budget), Order(resource=self.resource_names)
+        rates = validation.in_order(plan, "plan", order, "row", "resource")
         rates = rates[:, None] if rates.ndim == 1 else rates
         if rates.ndim != 2 or rates.shape[1] not in (1, d) or not 1 <= len(rates) <= self.horizon:
             raise InputError(f"a plan has from 1 to T rows and {d} columns, not the shape {rates.shape}")
@@ -159,10 +153,9 @@ class Units:
         """How far this spend, in the user's units, is beyond what the whole horizon allows."""
         return np.maximum(spent - self.allowed, 0.0)
 
-    def worst_violation(self, constraint: Constraint, ended: bool = True) -> Array:
+    def worst_violation(self, constraint: Constraint, at_end: Array | float) -> Array:
         """How far the spend has been beyond what was allowed until then, in the user's units."""
-        at_end = self.violation(self.spent_in_user_units(constraint.spent))
-        return np.maximum(at_end * ended, getattr(constraint, "peak", 0.0) * self.cost_unit)
+        return np.maximum(at_end, getattr(constraint, "peak", 0.0) * self.cost_unit)
 
     def in_model_units(self, rewards: Array, costs: Array) -> tuple[Array, Array]:
         """Checked, scaled and read-only copies, with the null arm appended."""

@@ -55,7 +55,8 @@ def run(
         float(loop.reward * instance.max_reward),
         instance.spent_in_user_units(loop.constraint.spent),
     )
-    return Trace(instance, seed, reward, spent, loop.rounds, arms, instance.worst_violation(loop.constraint))
+    worst = instance.worst_violation(loop.constraint, instance.violation(spent))
+    return Trace(instance, seed, reward, spent, loop.rounds, arms, worst)
 
 
 def check_policy(policy: Any) -> None:

@@ -105,7 +105,8 @@ class Session:
     @property
     def worst_violation(self) -> Array:
         """The most that it was ever beyond what was allowed until then."""
-        return self.units.worst_violation(self._loop.constraint, self.rounds == self.units.horizon)
+        at_end = self.violation if self.rounds == self.units.horizon else 0.0
+        return self.units.worst_violation(self._loop.constraint, at_end)
 
     @property
     def stopped(self) -> bool:

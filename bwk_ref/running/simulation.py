@@ -110,8 +110,9 @@ class _Job:
                 wanted=self.wanted,
             )
             spent = instance.spent_in_user_units(loop.constraint.spent)
-            violations = instance.worst_violation(loop.constraint), instance.violation(spent)
-            runs.append((float(loop.reward * instance.max_reward), spent, loop.rounds, *violations))
+            violation = instance.violation(spent)
+            worst = instance.worst_violation(loop.constraint, violation)
+            runs.append((float(loop.reward * instance.max_reward), spent, loop.rounds, worst, violation))
             history = history + loop.history[:-1] * (instance.max_reward, *instance.cost_unit)
             if self.abandoned:
                 break
