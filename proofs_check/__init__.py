@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from proofs_check.framework.claim import Inequality as Inequality
     from proofs_check.framework.claim import halve as halve
     from proofs_check.framework.claim import round_off as round_off
+    from proofs_check.framework.means import Expectation as Expectation
     from proofs_check.framework.verdict import Result as Result
     from proofs_check.framework.verdict import Verdict as Verdict
     from proofs_check.frozen.board import Scoreboard as Scoreboard
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 _HOME = {
     "Claim": "framework.claim",
     "Inequality": "framework.claim",
+    "Expectation": "framework.means",
     "halve": "framework.claim",
     "round_off": "framework.claim",
     "check": "oracle.entry_points",

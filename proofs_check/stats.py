@@ -11,8 +11,9 @@ from bwk_ref.model import Array
 ALPHA = 3e-9
 """The chance that one true claim is convicted. So 333 claims raise a false alarm with probability ≤ 10⁻⁶."""
 CLEARED = 0.01
-"""The chance that a failure rate as high as the nearest rival is taken for one within δ."""
+"""The chance that too high a mean, or a failure rate as high as the nearest rival, is cleared."""
 RIVALS = (0.25, 0.5, 1.0)
+STAKES = 20
 
 
 class FailureRate:
@@ -44,6 +45,34 @@ class FailureRate:
             for q in self.ratios:
                 self.ratios[q] *= q / self.delta if failed else (1 - q) / (1 - self.delta)
         return True
+
+
+class Wager:
+    """Evidence that independent values, none below −1, have a positive mean: a betting e-process.
+
+    A stake s ≤ 1 multiplies the wealth by 1 + s·y. If the mean is at most 0, that is a
+    supermartingale, and so is an average over many stakes, among which one suits the values' variance. By
+    Ville's inequality it ever reaches 1/α with probability at most α.
+
+    From `typical` values on, stakes s > 1 count too. They win or lose at most all, so one value below −1/s
+    ruins them. The same rate then holds if the values, clipped to ±1/s, have no positive mean for any s.
+    """
+
+    def __init__(self, typical: int | None = None) -> None:
+        k = np.arange(1, STAKES + 1)
+        self.stakes, self.bold = 2 ** ((1 - k) / 2), 2 ** (k / 2)
+        self.wealth = np.log([1 / (k * (k + 1)), np.full(STAKES, 1 / STAKES)])  # each row sums to at most 1
+        self.wealth -= 0 if typical is None else math.log(2)
+        self.waiting = math.inf if typical is None else typical
+
+    def add(self, y: float) -> None:
+        y, self.waiting = min(max(y, -1), 1e100), self.waiting - 1
+        with np.errstate(divide="ignore"):
+            self.wealth += np.log1p([self.stakes * y, (self.bold * y).clip(-1, 1)])
+
+    def reaches(self, alpha: float) -> bool:
+        counted = self.wealth[0] if self.waiting > 0 else self.wealth
+        return bool(np.logaddexp.reduce(counted, axis=None) >= -math.log(alpha))
 
 
 def confirmed(fails: Callable[[int], bool], delta: float) -> bool:

@@ -7,7 +7,7 @@ import pytest
 
 import bwk_ref as bwk
 import proofs_check
-from proofs_check.cli import user_code
+from proofs_check import user_code
 
 EXAMPLES = Path(__file__).parents[1] / "docs" / "examples"
 

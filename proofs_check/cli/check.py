@@ -4,7 +4,8 @@ import argparse
 from typing import Any
 
 import bwk_ref as bwk
-from proofs_check.cli import claims, options, user_code
+from proofs_check import user_code
+from proofs_check.cli import claims, options
 from proofs_check.oracle.checks import NAMES, checks
 from proofs_check.oracle.subject import TIMEOUT
 

@@ -5,7 +5,8 @@ from collections import Counter
 from dataclasses import replace
 
 import bwk_ref as bwk
-from proofs_check.cli import options, user_code
+from proofs_check import user_code
+from proofs_check.cli import options
 from proofs_check.framework.verdict import HOLDS
 from proofs_check.frozen import board, views
 from proofs_check.frozen.instances import SUITE, select

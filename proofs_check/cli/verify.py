@@ -3,8 +3,9 @@
 import argparse
 
 from bwk_ref.model.errors import InputError
+from proofs_check import user_code
 from proofs_check.claims import registry
-from proofs_check.cli import claims, user_code
+from proofs_check.cli import claims
 from proofs_check.framework.claim import Claim
 
 

@@ -13,6 +13,7 @@ from bwk_ref.model.errors import InputError
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
 
+    from proofs_check.framework.means import Expectation
     from proofs_check.report.model import Figure
 
 Case: TypeAlias = dict[str, Any]
@@ -97,8 +98,8 @@ class Claim:
     Attributes:
         id: stable; its dotted prefixes select groups of claims.
         statement: in plain text.
-        evaluate: (subject, rng, **case) -> one Inequality or several. A PolicyError refutes the claim. Any
-            other exception is an error of the check.
+        evaluate: (subject, rng, **case) -> an Inequality or an Expectation, or several. A PolicyError refutes
+            the claim. Any other exception is an error of the check.
         subject: what the claim is about: an algorithm, a bound, a constant.
         control: a near miss in the subject's place, which the same evaluation must reject.
         cases: instances to try, each `repeats` times.
@@ -113,7 +114,7 @@ class Claim:
 
     id: str
     statement: str
-    evaluate: Callable[..., Inequality | Iterable[Inequality]]
+    evaluate: Callable[..., Inequality | Expectation | Iterable[Inequality | Expectation]]
     _: KW_ONLY
     subject: Any = None
     control: Any = None

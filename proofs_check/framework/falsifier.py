@@ -14,6 +14,7 @@ import numpy as np
 from bwk_ref.model.errors import InputError, PolicyError
 from proofs_check import stats
 from proofs_check.framework.claim import Case, Claim, Inconclusive, Inequality, Profile
+from proofs_check.framework.means import Expectation, Undecided
 from proofs_check.framework.verdict import Result, Witness
 
 THOROUGH = 5
@@ -26,19 +27,27 @@ MAX_DOUBTS = 3
 """After so many failures that were neither cleared nor confirmed, only sure failures are looked for."""
 
 
-def evaluate(claim: Claim, case: Case, seed: int) -> list[Inequality]:
-    """The claim's inequalities on one case. The same case and seed give the same ones."""
+def evaluate(
+    claim: Claim, case: Case, seed: int, level: Callable[[], float] = lambda: stats.ALPHA
+) -> list[Inequality]:
+    """The claim's inequalities on one case. The same case and seed give the same ones.
+
+    An Expectation is settled here, at the next `level()`. If it fails, it is the last that is looked at.
+    """
     inequalities: list[Inequality] = []
     try:
         found = claim.evaluate(claim.subject, np.random.default_rng(seed), **case)
-        inequalities.extend([found] if isinstance(found, Inequality) else found)
+        for each in [found] if isinstance(found, (Inequality, Expectation)) else found:
+            inequalities.append(each.settle(level()) if isinstance(each, Expectation) else each)
+            if isinstance(each, Expectation) and not inequalities[-1].holds:
+                break
     except PolicyError as error:
         return [Inequality.true(False, "the contract", note=str(error))]
     except Inconclusive:
         if all(i.holds or i.delta for i in inequalities):  # else an earlier step has refuted the claim
             raise
     if not all(isinstance(i, Inequality) for i in inequalities):
-        raise TypeError("evaluate must return an Inequality, or several")
+        raise TypeError("evaluate must return an Inequality or an Expectation, or several")
     return inequalities
 
 
@@ -68,9 +77,20 @@ class _Attempt:
         text = repr((self.seed, self.claim.id, _key(case), purpose))
         return int.from_bytes(hashlib.sha256(text.encode()).digest()[:6])
 
+    def level(self) -> float:
+        """The false-alarm rate of the next test. They sum to ALPHA."""
+        self.tests += 1
+        return stats.ALPHA / (self.tests * (self.tests + 1))
+
     def run(self, case: Case, seed: int) -> list[Inequality]:
         """Every failure becomes a suspect, in whichever run it is seen."""
-        inequalities = evaluate(self.claim, case, seed)
+        try:
+            inequalities = evaluate(self.claim, case, seed, self.level)
+        except Undecided as reason:
+            self.doubts.append(f"{reason}, in the case {case}")
+            if len(self.doubts) >= MAX_DOUBTS:
+                raise Inconclusive("\n".join(self.doubts)) from reason
+            return []
         for i in inequalities:
             if not i.holds:
                 self.suspects.append((Witness.of(i, case, seed), i.delta))
@@ -110,7 +130,7 @@ class _Attempt:
 
     def convicts(self, witness: Witness, delta: float) -> bool:
         """Fresh runs confirm the failure, or clear it, or leave a doubt."""
-        self.tests += 1
+        alpha = self.level()
         rate, why = stats.FailureRate(self.fails_again(witness), delta), ""
         if rate.exceeds(SUSPICION, RUNS_TO_CONVICT if self.doubts else RUNS_TO_CLEAR):
             try:
@@ -118,7 +138,7 @@ class _Attempt:
                     rng = np.random.default_rng(self.seed_of(witness.case, "follow-up"))
                     finding = self.claim.follow_up(self.claim.subject, rng, **witness.case)
                     self.diagnoses[witness.seed] = finding
-                if rate.exceeds(stats.ALPHA / (self.tests * (self.tests + 1)), RUNS_TO_CONVICT):  # Σ = ALPHA
+                if rate.exceeds(alpha, RUNS_TO_CONVICT):
                     return True
             except Inconclusive as reason:
                 why = str(reason)
@@ -167,7 +187,10 @@ class _Attempt:
     def refuting_variants(self, witness: Witness) -> Iterator[Witness]:
         for case in self.claim.shrink(witness.case) if self.claim.shrink else ():
             seed = self.seed_of(case, "shrink")
-            found = evaluate(self.claim, case, seed)
+            try:
+                found = evaluate(self.claim, case, seed)
+            except Inconclusive:
+                continue
             if failed := next((i for i in found if i.label == witness.label and not i.holds), None):
                 smaller = Witness.of(failed, case, seed)
                 if failed.delta == 0 or stats.confirmed(self.fails_again(smaller), failed.delta):

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import bwk_ref as bwk
-from proofs_check import files
-from proofs_check.cli import main, user_code
+from proofs_check import files, user_code
+from proofs_check.cli import main
 
 distributed = pytest.importorskip("distributed")
 
