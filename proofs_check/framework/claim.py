@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
 
 from bwk_ref.model.errors import InputError
@@ -13,6 +13,7 @@ from bwk_ref.model.errors import InputError
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
 
+    from proofs_check.faults import Stubborn
     from proofs_check.framework.means import Expectation
     from proofs_check.report.model import Figure
 
@@ -102,6 +103,11 @@ class Claim:
             the claim. Any other exception is an error of the check.
         subject: what the claim is about: an algorithm, a bound, a constant.
         control: a near miss in the subject's place, which the same evaluation must reject.
+        faults: further controls, by name.
+        paired: in place of a control, for a proven bound that is too loose to reject any near miss: the claim
+            that holds the same code to its rule on every run, and that rejects one.
+        with_policy: for a guarantee. It gives the subject in which a `faults.Stubborn` plays instead of the
+            algorithm. The guarantee is vacuous unless it rejects uniform play and every constant arm.
         cases: instances to try, each `repeats` times.
         search: returns a Hypothesis strategy for further cases, of which `examples` are tried.
         thorough: further cases for the thorough profile, which also repeats and searches five times as much.
@@ -118,6 +124,9 @@ class Claim:
     _: KW_ONLY
     subject: Any = None
     control: Any = None
+    faults: Mapping[str, Any] = field(default_factory=dict)
+    paired: Claim | None = None
+    with_policy: Callable[[Stubborn], Any] | None = None
     source: str = "derived"
     evidence: Evidence = "statistical"
     cases: Sequence[Case] = ()

@@ -12,10 +12,11 @@ from dataclasses import replace
 import numpy as np
 
 from bwk_ref.model.errors import InputError, PolicyError
-from proofs_check import stats
+from proofs_check import faults, stats
 from proofs_check.framework.claim import Case, Claim, Inconclusive, Inequality, Profile
 from proofs_check.framework.means import Expectation, Undecided
 from proofs_check.framework.verdict import Result, Witness
+from proofs_check.report.model import Outcome
 
 THOROUGH = 5
 MAX_SHRINKS = 20
@@ -224,16 +225,45 @@ def falsify(claim: Claim, seed: int = 0, profile: Profile = "quick") -> Result:
     return replace(result, seconds=time.perf_counter() - began, **tally)  # type: ignore[arg-type]
 
 
+def _controls(claim: Claim) -> Iterator[tuple[str, Claim, Outcome]]:
+    """Each control's name, the claim with it as the subject, and the outcome if that is not refuted."""
+    if claim.paired:
+        yield (
+            f"the control of {claim.paired.id}",
+            replace(claim.paired, subject=claim.paired.control),
+            "violated",
+        )
+    for name, subject in {"the control": claim.control, **claim.faults}.items():
+        if subject is not None:
+            yield name, replace(claim, subject=subject), "violated"
+    if claim.with_policy:
+        listed = replace(claim, search=None) if claim.cases else claim
+        for policy in faults.learning_nothing():
+            yield policy.name, replace(listed, subject=claim.with_policy(policy)), "vacuous"
+
+
 def falsify_control(claim: Claim, seed: int = 0, profile: Profile = "quick") -> Result:
-    """Whether the claim rejects its control: "holds" if it does, and "violated" if the control passes."""
-    if claim.control is None:
-        return Result.of(claim, "inconclusive", detail="the claim has no control")
-    result = falsify(replace(claim, subject=claim.control, shrink=None), seed, profile)
-    if (found := result.counterexample) is not None:
-        return replace(result, outcome="holds", detail=f"control rejected: {found}", counterexample=None)
-    if result.outcome in ("error", "inconclusive"):
-        return result
-    return replace(result, outcome="violated", detail="the control was not rejected")
+    """The claim "holds" if it rejects all its controls.
+
+    It is "violated" if a near miss passes, and a guarantee is "vacuous" if play that learns nothing does.
+    """
+    total = Result.of(claim, "holds")
+    for name, control, otherwise in _controls(claim):
+        result = falsify(replace(control, shrink=None), seed, profile)
+        tally = {
+            key: getattr(total, key) + getattr(result, key) for key in ("cases", "informative", "seconds")
+        }
+        total, found = (
+            replace(total, tightest=total.tightest or result.tightest, **tally),
+            result.counterexample,
+        )
+        if result.outcome in ("error", "inconclusive"):
+            return replace(total, outcome=result.outcome, detail=f"{name}: {result.detail}")
+        if found is None:
+            return replace(total, outcome=otherwise, detail=f"{name} was not rejected")
+        line = f"{name.removeprefix('the ')} rejected: {found}"
+        total = replace(total, detail=f"{total.detail}\n{line}".strip(), rejected=(*total.rejected, name))
+    return total if total.rejected else Result.of(claim, "inconclusive", detail="the claim has no control")
 
 
 def replay(claim: Claim, case: Case, seed: int) -> Result:

@@ -45,6 +45,7 @@ class Result:
     cases: evaluations made; `informative` of them were not vacuous.
     tightest: the inequality that came closest to failing.
     counterexample: the shrunk violation. `file` and `replay` are set once it is saved.
+    rejected: of a check of controls, the names of those that the claim rejected.
     """
 
     id: str
@@ -61,6 +62,7 @@ class Result:
     seconds: float = field(default=0.0, compare=False)
     file: str = ""
     replay: str = ""
+    rejected: tuple[str, ...] = ()
 
     @staticmethod
     def of(claim: Claim, outcome: Outcome, **found: Any) -> Result:
