@@ -126,7 +126,7 @@ def open_account(problem: Problem) -> Account | Ledger:
         return _open_ledger(problem)
     nothing = np.zeros(problem.n_resources)
     ceiling = problem.budget * (1 + ROUND_OFF if problem.stop == "strict" else 1 - ROUND_OFF)
-    spent, lost, limit = (array("d", v.tobytes()) for v in (nothing, nothing, ceiling - reserve(problem)))
+    spent, lost, limit = (array("d", v.tolist()) for v in (nothing, nothing, ceiling - reserve(problem)))
     account = Account(spent, lost, limit, ceiling, problem.norm)
     account.charge(nothing)
     return account

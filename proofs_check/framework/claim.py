@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 Case: TypeAlias = dict[str, Any]
 """The parameters of one instance, as plain JSON data, so that it can be saved and replayed."""
-Evidence: TypeAlias = Literal["symbolic", "exact", "pathwise", "statistical"]
+Evidence: TypeAlias = Literal["proof", "symbolic", "exact", "pathwise", "statistical"]
 Profile: TypeAlias = Literal["quick", "thorough"]
 
 
