@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from proofs_check.framework.claim import halve as halve
     from proofs_check.framework.claim import round_off as round_off
     from proofs_check.framework.means import Expectation as Expectation
+    from proofs_check.framework.rates import grows_at_most as grows_at_most
     from proofs_check.framework.verdict import Result as Result
     from proofs_check.framework.verdict import Verdict as Verdict
     from proofs_check.frozen.board import Scoreboard as Scoreboard
@@ -25,6 +26,7 @@ _HOME = {
     "Claim": "framework.claim",
     "Inequality": "framework.claim",
     "Expectation": "framework.means",
+    "grows_at_most": "framework.rates",
     "halve": "framework.claim",
     "round_off": "framework.claim",
     "check": "oracle.entry_points",

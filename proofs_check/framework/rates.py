@@ -1,0 +1,191 @@
+"""Judges how a loss grows with the horizon, with no constant: a ladder of runs, each four times as long.
+
+`measure(T)` is the total loss of one run at the horizon T. It should have little noise, as a pseudo-regret
+has, and use one seed at every horizon, so that a run's bad luck is followed and not drawn anew.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from bwk_ref.model import validation
+from bwk_ref.model.errors import InputError
+from proofs_check.framework.claim import Inconclusive, Inequality
+
+Measure: TypeAlias = Callable[[int], float]
+
+STEP = 4
+FIRST, LEAST, SETTLED, LONGEST = 16_000, 256_000, 1_024_000, 16_384_000
+DELTA = 0.0005
+"""The share of ladders that may convict a right subject. Three fresh ones in a row then confirm."""
+NEGLIGIBLE, FLOOR, SMALL = 0.001, 0.01, 0.015
+"""Losses per round. One that is negligible passes; one that falls passes if it, or its limit, is small."""
+FALLING = 0.76
+"""The largest power of T at which a total counts as falling per round. T^(2/3) ln T has 0.75."""
+LINEAR = {0: 0.95, 4_096_000: 0.9, 16_384_000: 0.8}
+"""From each horizon on, the power that counts as linear. A slow start explains less as T grows."""
+LARGE = 100_000
+"""A smaller total may be the price of telling close arms apart, which looks linear until it is paid."""
+LOGS_TO_PASS, LOGS_TO_CONVICT = 1.25, 2
+"""A factor ln(T)^k adds k/ln T to the power that is measured."""
+NOISE = 3
+"""A total below so many times T^rate has no power that can be measured."""
+
+
+@dataclass
+class Ladder:
+    """The total loss at each horizon so far."""
+
+    horizons: list[int] = field(default_factory=list)
+    losses: list[float] = field(default_factory=list)
+
+    def add(self, horizon: int, loss: float) -> None:
+        if not math.isfinite(loss):
+            raise ValueError(f"the loss at T = {horizon:,} is {loss}")
+        self.horizons.append(horizon)
+        self.losses.append(float(loss))
+
+    def share(self, k: int = -1) -> float:
+        return self.losses[k] / self.horizons[k]
+
+    def power(self, start: int = -2, end: int = -1) -> float:
+        """The power of T at which the total grew between two rungs."""
+        least = 1e-9 * max(map(abs, self.losses)) or 1.0
+        growth = max(self.losses[end], least) / max(self.losses[start], least)
+        return math.log(growth) / math.log(self.horizons[end] / self.horizons[start])
+
+    def steeper(self, power: float) -> bool:
+        """Over the last step, and nearly so over the last two: one step may be a tooth of a saw."""
+        return self.power() > power and self.power(-3) > power - 0.05
+
+    def limit(self, slowest: float) -> float:
+        """Where the loss per round ends, if each fall is the same fraction of the one before (Aitken).
+
+        While the power is still coming down, the last two falls say little, and the rate √T is assumed.
+        """
+        before, last = self.share(-3) - self.share(-2), self.share(-2) - self.share(-1)
+        steady = self.power(-3, -2) < self.power() + 0.03
+        most = float(STEP ** (min(slowest, 0.99) - 1)) if steady else STEP**-0.5
+        ratio = min(last / before, most) if before > 0 else 1 / STEP
+        return self.share() - last * ratio / (1 - ratio)
+
+    def __str__(self) -> str:
+        shares = ", ".join(f"{100 * self.share(k):.3g}% at T = {T:,}" for k, T in enumerate(self.horizons))
+        grows = f", and the total grows as T^{self.power():.2f}" if min(self.losses[-2:]) > 0 else ""
+        return f"the loss per round is {shares}{grows}"
+
+
+def rungs(longest: int, least: int = 3) -> list[int]:
+    """The horizons up to `longest`: those from FIRST on, and at least so many."""
+    return [T for k in range(32, -1, -1) if (T := longest // STEP**k) >= FIRST or k < least]
+
+
+def _logs(rate: float, logs: float, horizon: int) -> float:
+    """The power that T^rate ln(T)^logs shows over the step that ends at `horizon`."""
+    return rate + logs / math.log(horizon / math.sqrt(STEP))
+
+
+@dataclass(frozen=True)
+class Growth:
+    """The test that a loss per round tends to 0, and with a `rate` that its total is Õ(T^rate).
+
+    What convicts does not depend on `longest`, so a shorter ladder never convicts where a longer would not.
+
+    Attributes:
+        longest: the last horizon, which is 1,000 times a power of 4.
+        least: no pass comes earlier. A start-up can hide a fault, as overspending hides a safety margin.
+        trusted: from here on a loss that is not yet small may pass by its limit, as at the last horizon.
+        scale: what NEGLIGIBLE, FLOOR and SMALL are shares of, in a round. None leaves only the rate.
+        settled: no conviction comes earlier.
+        excused: the total that does not convict at each horizon, however it grows.
+    """
+
+    rate: float | None = None
+    longest: int = LONGEST
+    least: int = LEAST
+    trusted: float = math.inf
+    scale: float | None = 1.0
+    settled: int = SETTLED
+    excused: Callable[[int], float] = lambda horizon: LARGE
+    delta: float = DELTA
+
+    def allowed(self, horizon: int) -> float:
+        return FALLING if self.rate is None else _logs(self.rate, LOGS_TO_PASS, horizon)
+
+    def vanishes(self, ladder: Ladder) -> bool:
+        T, share = ladder.horizons[-1], ladder.share()
+        if self.scale is None or share <= NEGLIGIBLE * self.scale:
+            return True
+        if ladder.power() > (slowest := max(FALLING, self.allowed(T))):
+            return False
+        trusted = T >= min(self.trusted, max(self.longest, SETTLED))
+        return share <= SMALL * self.scale or (trusted and ladder.limit(slowest) <= FLOOR * self.scale)
+
+    def keeps_rate(self, ladder: Ladder) -> bool:
+        T = ladder.horizons[-1]
+        if self.rate is None or ladder.losses[-1] <= NOISE * (self.scale or 0) * T**self.rate:
+            return True
+        return ladder.power() <= self.allowed(T)
+
+    def exceeded(self, ladder: Ladder) -> float | None:
+        """The power that the loss is shown to exceed, if that refutes the claim."""
+        T, total = ladder.horizons[-1], ladder.losses[-1]
+        if T < self.settled or total <= 0:
+            return None
+        stated = 0.0 if self.rate is None else _logs(self.rate, LOGS_TO_CONVICT, T)
+        if self.rate is not None and len(ladder.losses) > 3:
+            powers = [ladder.power(k - 1, k) for k in (-3, -2, -1)]
+            steady = min(powers) > stated and powers[-1] > powers[0] - 0.03
+            if steady and not self.keeps_rate(ladder) and (powers[-1] < FALLING or total > self.excused(T)):
+                return stated
+        linear = max(stated, min(power for start, power in LINEAR.items() if T >= start))
+        return linear if total > self.excused(T) and ladder.steeper(linear) else None
+
+    def judge(self, measure: Measure, label: str = "the power of T in the loss") -> Inequality:
+        """Climbs until the loss passes or convicts. It raises Inconclusive if the ladder ends first."""
+        ladder = Ladder()
+        for T in rungs(self.longest, 3 if self.rate is None else 4):
+            ladder.add(T, measure(T))
+            if len(ladder.losses) < 3:
+                continue
+            if (power := self.exceeded(ladder)) is not None:
+                return Inequality(ladder.power(), power, label, delta=self.delta, note=str(ladder))
+            if T >= self.least and self.vanishes(ladder) and self.keeps_rate(ladder):
+                unseen = self.scale is not None and T == self.longest and ladder.share() > SMALL * self.scale
+                remark = f"{ladder}. It heads for 0, but a fault that only begins below that would not show"
+                power = ladder.power() if ladder.power() <= self.allowed(T) else 0
+                return Inequality(power, self.allowed(T), label, delta=self.delta, remark=remark * unseen)
+        raise Inconclusive(f"{ladder}. {self.doubt(ladder)}")
+
+    def doubt(self, ladder: Ladder) -> str:
+        if self.scale is not None and ladder.share() > NEGLIGIBLE * self.scale:
+            if ladder.power() > max(FALLING, self.allowed(self.longest)):
+                return "It does not fall, so it is no pass, but these runs are too short to convict"
+            if (limit := ladder.limit(FALLING)) > FLOOR * self.scale:
+                return f"It falls, but towards about {limit:.1%} and not 0, unless its start is slow"
+        if not self.keeps_rate(ladder):
+            return f"That is more than T^{self.rate:g} and a logarithm, but not clearly enough to convict"
+        return f"Nothing is amiss so far, but runs this short cannot see a lasting loss of {SMALL:.1%} or so"
+
+
+def grows_at_most(
+    measure: Measure, rate: float, label: str = "", *, longest: int = SETTLED, delta: float = DELTA
+) -> Inequality:
+    """The statement that `measure(T)`, a loss in any units, is at most T^rate up to logarithms.
+
+    It is measured at `longest` and at a quarter, a sixteenth and so on of that. Return it from `evaluate`.
+
+    >>> grows_at_most(lambda T: 900 * math.sqrt(T * math.log(T)), 0.5).holds
+    True
+    >>> grows_at_most(lambda T: 0.001 * T**0.7, 0.5).holds
+    False
+    """
+    validation.between(rate, "rate", 0, 1, closed=True)
+    longest = validation.count(longest, "longest")
+    if longest < 1_000:
+        raise InputError(f"a rate needs runs of at least 1,000 rounds, not longest={longest}")
+    test = Growth(rate, longest, least=longest, scale=None, settled=longest, excused=lambda _: 0, delta=delta)
+    return test.judge(measure, label or "the power of T in the loss")

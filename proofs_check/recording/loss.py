@@ -1,0 +1,113 @@
+"""The pseudo-regret of a run on i.i.d. input, and where it went.
+
+Let q be the LP's prices, b its spend, ν = (OPT_LP − q·b)/T the price of a round, and
+Δ(i) = ν − r̄(i) + q·c̄(i). Count the rounds after the stop as null. Then on every run (derived; expand Δ)
+
+    OPT_LP − Σ_t r̄(I_t)  =  Σ_t Δ(I_t)  +  Σ_j q_j (b_j − Σ_t c̄_j(I_t)).
+
+The left side has the regret's mean and none of the rewards' noise. Δ ≥ 0, and b_j is the budget if q_j > 0.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+import bwk_ref as bwk
+from bwk_ref import display
+from bwk_ref.model import Array
+
+BLOCK = 2**18
+"""Arms are counted this many rounds at a time, so that memory does not grow with T."""
+
+
+@dataclass(frozen=True)
+class Loss:
+    """Rewards are in units of the largest reward. `total` is the sum of `arms`, `idle`, `stop` and `unspent`.
+
+    Attributes:
+        arms: for each real arm, what its pulls lost by not being worth their price.
+        idle, stop: the worth of the rounds in which null was played, and of those after the run's end.
+        unspent: for each resource, the worth of what was left. Lucky costs make it slightly negative.
+        pulls: how often each arm was played before the end, null last.
+    """
+
+    best: bwk.Optimum
+    total: float
+    arms: Array
+    idle: float
+    stop: float
+    unspent: Array
+    pulls: Array
+
+    @property
+    def causes(self) -> dict[str, float]:
+        return {
+            "wrong arms": float(self.arms.sum()),
+            "idle rounds": self.idle,
+            "an early stop": self.stop,
+            "unspent budget": float(self.unspent.sum()),
+        }
+
+    @property
+    def cause(self) -> str:
+        """The largest of the `causes`."""
+        return max(self.causes, key=self.causes.__getitem__)
+
+    def __str__(self) -> str:
+        """The split in shares of T, and the run's mixture and mean spend beside the LP's."""
+        instance, x = self.best.instance, self.best.mixture
+        T, arms, resources = instance.horizon, instance.arm_names, instance.resource_names
+        played, rounds = self.pulls / T, int(self.pulls.sum())
+
+        def largest(names: tuple[str, ...], parts: Array) -> str:
+            return ", ".join(
+                f"{names[k]}: {parts[k] / T:.2%}" for k in display.shown(parts) if parts[k] > least
+            )
+
+        least = max(self.total, 0) / 100
+        which = {
+            "wrong arms": largest(tuple(arms), self.arms),
+            "idle rounds": f"null in {played[-1]:.1%} of the rounds",
+            "an early stop": f"after round {rounds:,}",
+            "unspent budget": largest(tuple(resources), self.unspent),
+        }
+        parts = sorted(self.causes.items(), key=lambda part: -part[1])
+        split = "; ".join(f"{name} {part / T:.2%} ({which[name]})" for name, part in parts if part > least)
+        mixture = "; ".join(
+            f"{arms[i]}: {played[i]:.1%} ({x[i]:.1%})" for i in display.shown(np.maximum(played, x))
+        )
+        per_budget = (
+            instance.means()[1] * instance.cost_unit * T / np.where(instance.allowed, instance.allowed, 1)
+        )
+        own, planned = played @ per_budget, x @ per_budget
+        spend = "; ".join(f"{resources[j]}: {own[j]:.1%} ({planned[j]:.1%})" for j in display.shown(planned))
+        return (
+            f"loss at T = {T:,}: {self.total / T:.2%} of T{' = ' if split else ''}{split}\n"
+            f"share of the rounds (the LP's): {mixture}\nshare of the budget spent (the LP's): {spend}"
+        )
+
+
+def loss_of(trace: bwk.Trace, best: bwk.Optimum | None = None) -> Loss:
+    """From the arms played and the instance's means. `best` saves solving the LP again.
+
+    >>> instance = bwk.Stochastic([[1.0]], [[[0.5]]], budget=100, horizon=400)
+    >>> loss = loss_of(bwk.run(bwk.Fixed([0, 1]), instance, 0))
+    >>> round(loss.total), loss.cause
+    (200, 'unspent budget')
+    """
+    instance, n = trace.instance, trace.instance.problem.n_arms
+    if told := {"contexts", "preview"} & set(instance.features):
+        raise bwk.InputError(f"the split of a loss needs one mean for each arm, which {min(told)} rules out")
+    best, (rewards, costs), T = best or bwk.lp_bound(instance), instance.means(), instance.horizon
+    played, pulls = trace._arms[: trace.rounds], np.zeros(n)
+    for start in range(0, len(played), BLOCK):
+        pulls += np.bincount(played[start : start + BLOCK], minlength=n)
+    opt, q = best.value / instance.max_reward, best.prices * instance.cost_unit / instance.max_reward
+    planned = T * (best.mixture @ costs)
+    gaps = (opt - q @ planned) / T - rewards + costs @ q
+    after = np.eye(1, n, n - 1)[0] * (T - trace.rounds)
+    unspent = q * (planned - (pulls + after) @ costs)
+    total, lost = float(opt - (pulls + after) @ rewards), pulls * gaps
+    return Loss(best, total, lost[:-1], float(lost[-1]), float(after @ gaps), unspent, pulls)
