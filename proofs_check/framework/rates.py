@@ -116,48 +116,56 @@ class Growth:
         return FALLING if self.rate is None else _logs(self.rate, LOGS_TO_PASS, horizon)
 
     def vanishes(self, ladder: Ladder) -> bool:
-        T, share = ladder.horizons[-1], ladder.share()
+        horizon, share = ladder.horizons[-1], ladder.share()
         if self.scale is None or share <= NEGLIGIBLE * self.scale:
             return True
-        if ladder.power() > (slowest := max(FALLING, self.allowed(T))):
+        if ladder.power() > (slowest := max(FALLING, self.allowed(horizon))):
             return False
-        trusted = T >= min(self.trusted, max(self.longest, SETTLED))
+        trusted = horizon >= min(self.trusted, max(self.longest, SETTLED))
         return share <= SMALL * self.scale or (trusted and ladder.limit(slowest) <= FLOOR * self.scale)
 
     def keeps_rate(self, ladder: Ladder) -> bool:
-        T = ladder.horizons[-1]
-        if self.rate is None or ladder.losses[-1] <= NOISE * (self.scale or 0) * T**self.rate:
+        horizon = ladder.horizons[-1]
+        if self.rate is None or ladder.losses[-1] <= NOISE * (self.scale or 0) * horizon**self.rate:
             return True
-        return ladder.power() <= self.allowed(T)
+        return ladder.power() <= self.allowed(horizon)
 
     def exceeded(self, ladder: Ladder) -> float | None:
         """The power that the loss is shown to exceed, if that refutes the claim."""
-        T, total = ladder.horizons[-1], ladder.losses[-1]
-        if T < self.settled or total <= 0:
+        horizon, total = ladder.horizons[-1], ladder.losses[-1]
+        if horizon < self.settled or total <= 0:
             return None
-        stated = 0.0 if self.rate is None else _logs(self.rate, LOGS_TO_CONVICT, T)
+        stated = 0.0 if self.rate is None else _logs(self.rate, LOGS_TO_CONVICT, horizon)
         if self.rate is not None and len(ladder.losses) > 3:
             powers = [ladder.power(k - 1, k) for k in (-3, -2, -1)]
             steady = min(powers) > stated and powers[-1] > powers[0] - 0.03
-            if steady and not self.keeps_rate(ladder) and (powers[-1] < FALLING or total > self.excused(T)):
+            if (
+                steady
+                and not self.keeps_rate(ladder)
+                and (powers[-1] < FALLING or total > self.excused(horizon))
+            ):
                 return stated
-        linear = max(stated, min(power for start, power in LINEAR.items() if T >= start))
-        return linear if total > self.excused(T) and ladder.steeper(linear) else None
+        linear = max(stated, min(power for start, power in LINEAR.items() if horizon >= start))
+        return linear if total > self.excused(horizon) and ladder.steeper(linear) else None
 
-    def judge(self, measure: Measure, label: str = "the power of T in the loss") -> Inequality:
+    def judge(self, measure: Measure, label: str = "the power of horizon in the loss") -> Inequality:
         """Climbs until the loss passes or convicts. It raises Inconclusive if the ladder ends first."""
         ladder = Ladder()
-        for T in rungs(self.longest, 3 if self.rate is None else 4):
-            ladder.add(T, measure(T))
+        for horizon in rungs(self.longest, 3 if self.rate is None else 4):
+            ladder.add(horizon, measure(horizon))
             if len(ladder.losses) < 3:
                 continue
             if (power := self.exceeded(ladder)) is not None:
                 return Inequality(ladder.power(), power, label, delta=self.delta, note=str(ladder))
-            if T >= self.least and self.vanishes(ladder) and self.keeps_rate(ladder):
-                unseen = self.scale is not None and T == self.longest and ladder.share() > SMALL * self.scale
+            if horizon >= self.least and self.vanishes(ladder) and self.keeps_rate(ladder):
+                unseen = (
+                    self.scale is not None and horizon == self.longest and ladder.share() > SMALL * self.scale
+                )
                 remark = f"{ladder}. It heads for 0, but a fault that only begins below that would not show"
-                power = ladder.power() if ladder.power() <= self.allowed(T) else 0
-                return Inequality(power, self.allowed(T), label, delta=self.delta, remark=remark * unseen)
+                power = ladder.power() if ladder.power() <= self.allowed(horizon) else 0
+                return Inequality(
+                    power, self.allowed(horizon), label, delta=self.delta, remark=remark * unseen
+                )
         raise Inconclusive(f"{ladder}. {self.doubt(ladder)}")
 
     def doubt(self, ladder: Ladder) -> str:
