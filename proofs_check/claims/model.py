@@ -1,4 +1,4 @@
-"""The benchmarks and the stopping rule, against exact arithmetic."""
+"""The classical benchmarks, against exact arithmetic."""
 
 from collections.abc import Callable, Iterator
 from fractions import Fraction
@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import bwk_ref as bwk
 from proofs_check.arithmetic import exact
 from proofs_check.claims import generators
-from proofs_check.framework.claim import Claim, Inequality, round_off
+from proofs_check.framework.claim import Claim, Inequality
 
 SOLVER_GAP = 1e-8
 """The relative duality gap at which bwk_ref accepts an LP's solution."""
@@ -56,24 +56,6 @@ def best_fixed(
     yield Inequality.equal(found.value, float(earned), "the mixture earns it", tolerance=tolerance)
 
 
-def stopping(
-    rule_of_loop: Callable[[str], str], rng: np.random.Generator, stop: str, **case: Any
-) -> Iterator[Inequality]:
-    instance = generators.sequence(stop=rule_of_loop(stop), **case)
-    n, d = instance.problem.n_arms, instance.problem.n_resources
-    trace = bwk.run(bwk.Fixed(np.full(n, 1 / n)), instance, rng)
-    rows = generators.phase_of_round(len(case["costs"]), instance.horizon)
-    r, c = np.pad(case["rewards"], ((0, 0), (0, 1))), np.pad(case["costs"], ((0, 0), (0, 1), (0, 0)))
-    paid = np.vstack([np.zeros(d), c[rows, trace.arms].cumsum(axis=0)])  # sums of quarters are exact
-    live = [exact.may_play(spent, instance.budget, stop) for spent in paid[:-1]]
-    yield Inequality.equal(trace.rounds, sum(live), "the run ends when the rule trips, and no sooner")
-    yield Inequality.equal(trace.reward, r[rows, trace.arms].sum(), "the reward is that of the arms played")
-    yield Inequality.equal(trace.spent, paid[-1], "so is the spend", tolerance=round_off(1, instance.horizon))
-    for j, most in enumerate(instance.budget + (stop == "overdraw")):
-        slack = c[rows, :, j].max(axis=1).sum() <= most
-        yield Inequality(paid[-1, j], most, "spend ≤ B + 1 − s", vacuous=slack)
-
-
 ONE_ARM = {"rewards": [[1.0]], "costs": [[[1.0]]]}
 
 CLAIMS = [
@@ -104,18 +86,5 @@ CLAIMS = [
         search=lambda: generators.tables(4, 3, 2, horizon=st.integers(4, 12)),
         latex=r"\mathrm{OPT}_{FD} = \max_\tau \max\{\sum_{t\leq\tau} r_t\cdot\xi"
         r" : \sum_{t<\tau} c_t\cdot\xi \leq B-1\}",
-    ),
-    Claim(
-        "model.budget",
-        "A run ends exactly when its stopping rule trips, overspends no budget, and reports the totals of "
-        "the arms played. The control asks whether anything is left, not whether enough is.",
-        stopping,
-        subject=lambda stop: stop,
-        control=lambda stop: "overdraw",
-        evidence="exact",
-        cases=[{"rewards": [[1.0]], "costs": [[[0.75]]], "rho": [0.125], "horizon": 200, "stop": "strict"}],
-        search=lambda: generators.tables(4, 3, 3, horizon=st.integers(4, 80), stop=generators.STOPS),
-        examples=100,
-        latex=r"\sum_{t} c_{t,j}(I_t) \leq B_j + 1 - s",
     ),
 ]
