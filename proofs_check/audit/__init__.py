@@ -12,7 +12,7 @@ from proofs_check.audit.log import Log, Settings
 from proofs_check.audit.regret import Benchmark, Regret, SameOutcomes
 from proofs_check.audit.soft import Soft
 from proofs_check.framework.verdict import Verdict
-from proofs_check.tables import open_source, read_table
+from proofs_check.tables import read_table
 
 __all__ = ["IDS", "Settings", "audit"]
 
@@ -33,19 +33,17 @@ def audit(
         raise InputError("--claim, --bound and --opt need the outcomes of every arm: give --table")
     columns = settings.columns
     outcomes = read_table(table, columns) if table else None
-    with open_source(
-        path, [columns.arm, *dict.fromkeys(columns.amounts[1:])], columns.encoding, columns.decimal
-    ) as source:
-        log = Log(source, settings, outcomes)
-        chances, same = Probabilities(log), SameOutcomes(log)
-        regret = Regret(log, same)
-        checks: list[Check] = [kind(log) for kind in (Budget, Stopping, Horizon, Null, Totals)]
-        checks += [Distribution(log, chances), Draws(log, chances), same, regret, Benchmark(log, regret)]
-        checks.append(Soft(log, same))
-        live = [check for check in checks if not check.needs and (check.id not in skip or check is same)]
-        for rounds in log.rounds():
-            for check in live:
-                check.feed(rounds)
+    source = columns.open(path, [columns.arm, *columns.amounts[1:]])
+    log = Log(source, settings, outcomes)
+    chances, same = Probabilities(log), SameOutcomes(log)
+    regret = Regret(log, same)
+    checks: list[Check] = [kind(log) for kind in (Budget, Stopping, Horizon, Null, Totals)]
+    checks += [Distribution(log, chances), Draws(log, chances)]
+    checks += [same, regret, Benchmark(log, regret), Soft(log)]
+    live = [check for check in checks if not check.needs and (check.id not in skip or check is same)]
+    for rounds in log.rounds():
+        for check in live:
+            check.feed(rounds)
     for check in checks:
         if check.id in skip:
             check.needs = "left out by --skip"

@@ -183,21 +183,32 @@ class Null(Check):
             self.needs = f"no row has the arm {self.log.settings.null!r}; --null gives it another name"
 
 
+_Reading = tuple[int, int]
+"""The rounds by which a total lags, and the refills by which it is ahead."""
+
+
 @dataclass
 class _Running:
-    """One column of running totals, counting up from 0 or down from a budget."""
+    """One column of running totals, counting up from 0, or down from a budget and its refills."""
 
     of: int
     column: int
     start: float
     sign: int
+    refill: float = 0.0
     guessed: bool = False
     slips: bool = False
     total: float = 0.0  # by the checker's ledger
     allowance: float = 0.0  # for the printing of the terms so far
-    gap: Array = field(default_factory=lambda: np.zeros(2))  # in the last row, under each reading
-    error: Array = field(default_factory=lambda: np.zeros(2))
-    broken: dict[int, tuple[Rounds, int, str]] = field(default_factory=dict)
+    gap: dict[_Reading, float] = field(default_factory=dict)  # in the last row
+    error: float = 0.0
+    number: int = 0
+    broken: dict[_Reading, tuple[Rounds, int, str]] = field(default_factory=dict)
+
+    @property
+    def readings(self) -> list[_Reading]:
+        """A balance may be written before or after a refill, and its rounds may count from 0 or from 1."""
+        return [(lag, extra) for extra in ((0, -1, 1, -2) if self.refill else (0,)) for lag in (0, 1)]
 
 
 class Totals(Check):
@@ -216,54 +227,53 @@ class Totals(Check):
         super().__init__(log)
         self.running: list[_Running] = []
         self.unrelated: list[str] = []
-        self.amounts = [k for k in (*log.costs, log.reward) if k is not None and k not in log.stocks]
-        alone, starts = len(log.costs) == 1, dict(zip(log.costs, log.budget, strict=True))
-        self._find(dict.fromkeys(self.amounts, 0.0), log.settings.totals, self.UP, self.ALONE_UP * alone)
+        self.amounts = [k for k in log.amounts if k not in log.stocks]
+        alone = len(log.costs) == 1
+        self._find(
+            [_Running(k, k, 0.0, 1) for k in self.amounts],
+            log.settings.totals,
+            self.UP,
+            self.ALONE_UP * alone,
+        )
         stocks = [name for name, k in zip(log.resources, log.costs, strict=True) if k in log.stocks]
         given = {of: column for of, column in log.settings.remaining.items() if of not in stocks}
-        fixed = [
-            k for k, refill in zip(log.costs, log.refill, strict=True) if k in self.amounts and not refill
-        ]
-        self._find({k: starts[k] for k in fixed}, given, LEFT, ALONE_LEFT * alone)
+        costs = zip(log.costs, log.budget, log.refill, strict=True)
+        left = [_Running(k, k, budget, -1, refill) for k, budget, refill in costs if k in self.amounts]
+        self._find(left, given, LEFT, ALONE_LEFT * alone)
         log.numbers += [running.column for running in self.running]
 
     def _find(
-        self,
-        starts: dict[int, float],
-        given: Mapping[str, str],
-        forms: tuple[str, ...],
-        alone: tuple[str, ...],
+        self, kinds: list[_Running], given: Mapping[str, str], forms: tuple[str, ...], alone: tuple[str, ...]
     ) -> None:
         source = self.log.source
         named = {source.column(of): source.column(column) for of, column in given.items()}
-        for k in named.keys() - starts.keys():
-            raise InputError(
-                f"{source.columns[k]!r} cannot have that total: it needs a --budget, and no --refill"
-            )
-        for k, start in starts.items():
+        for k in named.keys() - {kind.of for kind in kinds}:
+            raise InputError(f"{source.columns[k]!r} cannot have that total: it needs a --budget or --refill")
+        for k, kind in ((kind.of, kind) for kind in kinds):
             usual = [form.format(source.columns[k]) for form in forms] + [*alone] * (k in self.log.costs)
             found = [named[k]] if k in named else dict.fromkeys(map(source.optional, usual))
             for column in found:
                 if column is not None and column not in self.log.numbers:
                     guessed = k not in named and not re.search(r"(?i)^cum|cumulative", source.columns[column])
-                    self.running.append(_Running(k, column, start, -1 if start else 1, guessed))
+                    self.running.append(_Running(k, column, kind.start, kind.sign, kind.refill, guessed))
 
     def _confirmed(self, guess: _Running, rounds: Rounds) -> bool:
         """Whether the column follows an amount for two paying rounds, or mostly moves by its own."""
         try:
-            steps = guess.sign * np.diff(rounds.block.numbers(guess.column).clip(-1e300, 1e300))
+            logged = rounds.block.numbers(guess.column).clip(-1e300, 1e300)
         except InputError:
             return False
+        steps = guess.sign * np.diff(logged - guess.refill * rounds.number)
         for k in self.amounts:
-            trial, terms = _Running(k, guess.column, guess.start, guess.sign), rounds.block.numbers(k)
+            trial, terms = _Running(k, guess.column, guess.start, guess.sign, guess.refill), rounds.amounts[k]
             self._follow(trial, rounds)
-            after, before = (trial.broken[lag][1] if lag in trial.broken else len(terms) for lag in (0, 1))
-            followed = np.count_nonzero(terms[: max(after, before - 1)])
+            ends = {r: trial.broken[r][1] if r in trial.broken else len(terms) for r in trial.readings}
+            followed = np.count_nonzero(terms[: max(end - lag for (lag, _), end in ends.items())])
             if followed >= 2:
                 return True
             moved = terms[1:][np.isclose(steps, terms[1:], rtol=0.01, atol=0) & (terms[1:] != 0)]
             mostly = len(moved) >= max(2, np.count_nonzero(terms) / 2) and (followed or np.ptp(moved))
-            if k == guess.of and (mostly or max(after, before) == len(terms)):
+            if k == guess.of and (mostly or len(terms) in ends.values()):
                 return True
         return False
 
@@ -275,7 +285,7 @@ class Totals(Check):
                 continue
             self._follow(running, rounds)
             self.log.digits[running.of].slips |= running.slips
-            if len(running.broken) == 2:  # report the reading that lasted longer
+            if len(running.broken) == len(running.readings):  # report the one that lasted longest
                 self.fail(*max(running.broken.values(), key=lambda found: found[0].count[found[1]]))
 
     def finish(self) -> None:
@@ -285,6 +295,8 @@ class Totals(Check):
         if self.unrelated:
             self.detail += f". Not followed, as no running total of the rows: {names.listed(self.unrelated)}"
         self.needs = "" if checked else self.detail
+        if any(running.refill and len(running.broken) == len(running.readings) for running in self.running):
+            _excuse_gaps(self)
 
     def _slips(self, running: _Running, terms: Array, logged: Array) -> bool:
         """Terms of one or two digits are exact, unless the total moves by slightly different amounts."""
@@ -298,35 +310,42 @@ class Totals(Check):
 
     def _follow(self, running: _Running, rounds: Rounds) -> None:
         log, block = self.log, rounds.block
-        terms, logged = block.numbers(running.of), block.numbers(running.column)
+        terms, logged, refill = rounds.amounts[running.of], block.numbers(running.column), running.refill
+        income = refill * (rounds.number + log.offset)
         own, of = log.digits[running.column], log.digits[running.of]
-        running.slips = running.slips or self._slips(running, terms, logged)
+        running.slips = running.slips or self._slips(running, terms, logged - income)
         rounded = running.slips or of.likely
         alike = own.floating and own.significant == of.significant
         each = of.error(terms, rounded or alike)
         sums = np.cumsum(np.append(running.total, terms))
         allowance = np.cumsum(np.append(running.allowance, each * ((terms != 0) | (not of.floating))))
-        noise = 8 * EPSILON * (running.start + np.maximum.accumulate(abs(sums))[1:])
+        size = np.maximum.accumulate(abs(sums))[1:]
+        noise = 8 * EPSILON * (running.start + income + size)
         single = own.single or (running.start and could_be_single(running.start - logged, own.unit(logged)))
-        if single and (not of.whole or max(running.start, sums[-1]) > 2**24):
-            noise += single_step(np.maximum(running.start, sums[1:])) * 0.75
+        if single and (not of.whole or refill % 1 or max(running.start, sums[-1]) > 2**24):
+            noise += single_step(np.maximum(running.start + income, size)) * (1.5 if refill else 0.75)
+        number = rounds.number if refill else rounds.count  # a refill is added in a round left out too
         coarser = of.decimals > own.decimals and (own.likely or not of.whole)
-        error = own.error(logged, rounded or own.floating or coarser) + noise
-        for lag in (0, 1):
+        coarser |= round(refill, own.decimals) != refill
+        error = own.error(logged, rounded or own.floating or coarser)
+        error += noise * np.diff(number, prepend=running.number)
+        step_error = error + np.append(running.error, error[:-1]) + each.max()
+        for reading in (reading for reading in running.readings if reading not in running.broken):
+            lag, extra = reading
             part = slice(1 - lag, len(sums) - lag)
-            expected = running.start + running.sign * sums[part]
+            expected = running.start + income + extra * refill + running.sign * sums[part]
             with np.errstate(invalid="ignore"):
                 gap = logged - expected
-                step = np.diff(gap, prepend=running.gap[lag])
-            step_error = error + np.append(running.error[lag], error[:-1]) + each.max()
-            fine = (abs(step) <= step_error) & (abs(gap) <= error + allowance[part] + noise * rounds.count)
-            running.gap[lag], running.error[lag] = gap[-1], error[-1]
-            if lag not in running.broken and not fine.all():
+                step = np.diff(gap, prepend=running.gap.get(reading, 0.0))
+            fine = (abs(step) <= step_error) & (abs(gap) <= error + allowance[part] + noise * number)
+            running.gap[reading] = gap[-1]
+            if not fine.all():
                 t, title = int(fine.argmin()), log.source.columns
-                running.broken[lag] = (
+                running.broken[reading] = (
                     rounds,
                     t,
                     f"{title[running.column]} is {logged[t]:.12g}, but the rows' {title[running.of]} gives "
                     f"{expected[t]:.12g}. A round may not be booked, or another quantity may be",
                 )
         running.total, running.allowance = sums[-1], allowance[-1]
+        running.error, running.number = error[-1], number[-1]

@@ -58,6 +58,7 @@ class Rounds:
     Attributes:
         count, number: each row's number, from 1; and its round's, where the labels tell.
         rewards: 0 if the log has none.
+        amounts: the rewards, costs and soft amounts as logged, by column.
         spent, before: the sums of the costs up to each row, with and without it, less the `income`.
         active: whether a round earns or costs anything, which the null arm never does.
         income: the refills up to each row's round.
@@ -73,6 +74,7 @@ class Rounds:
     number: Indices
     arms: pl.Series
     active: NDArray[np.bool_]
+    amounts: dict[int, Array]
     rewards: Array
     costs: Array
     spent: Array
@@ -103,7 +105,7 @@ def arm_key(label: str) -> str:
 
 
 class Log:
-    """Checks add the columns of numbers that they read to `numbers`, before `rounds` is called.
+    """Checks add the columns that they read to `numbers` or `labels`, before `rounds` is called.
 
     Attributes:
         stocks: the columns among `costs` that hold what is left, whose falls are the costs.
@@ -120,11 +122,12 @@ class Log:
             raise InputError("--arm and --budget must name different columns, each once")
         self.reward = (source.optional if columns.reward == Columns.reward else source.column)(columns.reward)
         self.keys = columns.keys(source)
-        self.numbers = [*self.costs, *([] if self.reward is None else [self.reward])]
-        self.soft = {name: source.column(name) for soft in columns.soft for name, _ in soft.weights}
-        self.numbers = list(dict.fromkeys([*self.numbers, *self.soft.values()]))
-        given = zip(columns.budget, self.costs, strict=True)
-        self.resources = [name if k in self.stocks else source.columns[k] for name, k in given]
+        given = [*self.costs, *([] if self.reward is None else [self.reward])]
+        self.soft = {name: source.column(name) for name in columns.soft_amounts}
+        self.amounts = list(dict.fromkeys([*given, *self.soft.values()]))
+        self.numbers, self.labels = [*self.amounts], [self.arm]
+        named = zip(columns.budget, self.costs, strict=True)
+        self.resources = [name if k in self.stocks else source.columns[k] for name, k in named]
         self.budget = np.array(list(columns.budget.values()), np.float64)
         self.refill, self.horizon = columns.refills, settings.horizon or (len(table.rewards) if table else 0)
         if self.refill.any() and settings.stop == "overdraw":
@@ -168,10 +171,12 @@ class Log:
         zero, last = np.zeros((1, len(self.costs))), [pl.Series([], dtype=pl.String)] * len(self.keys)
         spent, doubt, blur, largest, volume = zero.astype(np.longdouble), zero, zero, zero, zero
         digits, stock = [self.digits[k] for k in self.costs], np.isin(self.costs, list(self.stocks))
-        for block in self.source.blocks(self.keys, [self.arm], self.numbers):
+        unsigned = {self.reward, *np.array(self.costs)[~stock & (self.refill == 0)]}
+        for block in self.source.blocks(self.keys, self.labels, self.numbers):
             arms = block.cells[self.arm].str.normalize("NFC")
-            cells = _columns(block, map(block.amounts, self.costs, stock | (self.refill > 0)))
-            rewards = np.zeros(len(block)) if self.reward is None else block.amounts(self.reward)
+            amounts = {k: block.amounts(k, signed=k not in unsigned) for k in self.amounts}
+            cells = _columns(block, (amounts[k] for k in self.costs))
+            rewards = np.zeros(len(block)) if self.reward is None else amounts[self.reward]
             for k in self.numbers:
                 with contextlib.suppress(InputError):  # a guessed column may hold anything
                     self.digits[k].see(block.decimals(k))
@@ -200,18 +205,17 @@ class Log:
             last, sums = self._in_order(block, last), spent.astype(np.float64)
             self.rows = int(count[-1])
             self.last_round = max(self.rows, self.last_round)
-            soft = _columns(block, (block.amounts(k, signed=True) for k in self.soft.values()))
-            number, active = (
-                self._numbers(block, count),
-                (rewards != 0) | costs.any(axis=1) | soft.any(axis=1),
-            )
+            number = self._numbers(block, count)
+            others = (amounts[k] for k in self.amounts if k not in self.costs)
+            active = np.count_nonzero(_columns(block, [costs, *others]), axis=1) > 0
             if count[0] == 1 and self.refill.any() and not self.table:
                 self._settle_first_round(number, ~active)
             income = self.refill * (number[:, None] + self.offset)
             volume = volume[-1:] + np.cumsum(abs(costs), axis=0) * (self.refill > 0)
             net = sums[1:] - income, sums[:-1] - income, income
             slacks = errors, self._noise(count[:, None], self.budget + income + volume), doubt, blur
-            rounds = Rounds(block, count, number, arms, active, rewards, costs, *net, *slacks, largest[:-1])
+            logged = arms, active, amounts, rewards, costs
+            rounds = Rounds(block, count, number, *logged, *net, *slacks, largest[:-1])
             block.refuse((arms == "").to_numpy() & rounds.active, self.arm, "")
             yield rounds
 

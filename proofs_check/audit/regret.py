@@ -10,15 +10,17 @@ import numpy as np
 import polars as pl
 
 import bwk_ref as bwk
-from bwk_ref.model import Indices
+from bwk_ref.model import Array, Indices
 from proofs_check import stats
 from proofs_check.audit.check import ALPHA, Check
 from proofs_check.audit.digits import Digits
 from proofs_check.audit.log import EPSILON, Log, Rounds, arm_key
 from proofs_check.framework.claim import Inequality
-from proofs_check.tables import names
+from proofs_check.tables import names, yardsticks
 
 NEEDS_TABLE = "needs --table"
+RARE = 30
+"""A rule learns a vector of features by heart if fewer rounds than this show it."""
 SOLVER = 1e-6
 """The relative error allowed to the user's solver and to ours."""
 
@@ -27,7 +29,7 @@ class SameOutcomes(Check):
     """An arm that the table lacks is the null arm. `earned` is the reward by the table."""
 
     id = "audit.outcomes"
-    statement = "Each row's reward and costs are the table's for that round and arm."
+    statement = "Each row's reward, costs and context are the table's for that round and arm."
     matched = False
 
     def __init__(self, log: Log) -> None:
@@ -37,6 +39,13 @@ class SameOutcomes(Check):
         arms = {arm: i for i, arm in enumerate(table.arms if table else ())}
         self.arms = {arm_key(arm): i for arm, i in arms.items()} | arms
         self.digits: dict[int, Digits] = defaultdict(Digits)
+        self.contexts: dict[int, pl.Series] = {}
+        for name, shown in table.shown.items() if table else ():
+            if (k := log.source.optional(name)) is None:
+                self.detail = f"the log has no context {names.shown(name)} to compare"
+            else:
+                self.contexts[k] = shown
+                (log.numbers if shown.dtype.is_float() else log.labels).append(k)
 
     def _arm(self, label: str) -> int:
         """Where the table has no labels for its rounds, it is an array, whose arms count from 0."""
@@ -61,28 +70,60 @@ class SameOutcomes(Check):
     def feed(self, rounds: Rounds) -> None:
         log, table = self.log, self.log.table
         assert table
-        t, arm = self.played = self._rounds(rounds), rounds.arm_numbers(self._arm)
+        t, arm = self._rounds(rounds), rounds.arm_numbers(self._arm)
         self.matched |= bool((arm >= 0).any())
         if not self.matched:
             rounds.block.refuse(rounds.active, log.arm, f"is none of the table's {names.listed(table.arms)}")
-        rewards, costs = table.rewards[t, arm] * (arm >= 0), table.costs[t, arm] * (arm >= 0)[:, None]
-        self.earned += float(rewards.sum())
-        pairs = [(k, rounds.costs[:, j], costs[:, j], rounds.errors[:, j]) for j, k in enumerate(log.costs)]
-        pairs = [pair for pair in pairs if not (log.lagging and pair[0] in log.stocks)]
-        if log.reward is not None:
-            pairs.append((log.reward, rounds.rewards, rewards, log.digits[log.reward].error(rounds.rewards)))
-        wrong = [np.zeros(len(t), bool)]
-        for k, got, true, error in pairs:  # the table may be rounded too, and either be in single precision
-            (digits := self.digits[k]).see(pl.Series(true).cast(pl.String))
-            single = (digits.single or log.digits[k].single) and not digits.whole
-            wrong.append(
-                abs(got - true)
-                > error + digits.evident_error(true) + (2**-23 if single else 8 * EPSILON) * abs(true)
-            )
-        for row, which in np.argwhere(np.column_stack(wrong))[:1].tolist():
-            k, got, true, _ = pairs[which - 1]
-            cause = self._cause(rounds, row, t[row], arm[row], true[row])
-            self.fail(rounds, row, f"{log.source.columns[k]} is {got[row]:.12g}, but {cause}")
+        self.earned += float((table.rewards[t, arm] * (arm >= 0)).sum())
+        others = [(log.reward, table.rewards), *((k, table.amounts[name]) for name, k in log.soft.items())]
+        pairs = [
+            (k, rounds.amounts[k], cells, log.digits[k].error(rounds.amounts[k]))
+            for k, cells in others
+            if k is not None and k not in log.costs
+        ]
+        for j, k in enumerate(log.costs):
+            if not (log.lagging and k in log.stocks):
+                pairs.append((k, rounds.costs[:, j], table.costs[:, :, j], rounds.errors[:, j]))
+        faults = []
+        for k, got, cells, error in pairs:
+            true = cells[t, arm] * (arm >= 0)
+            for row in np.flatnonzero(self._differ(k, got, true, error))[:1].tolist():
+                cause = self._cause(rounds, row, t[row], arm[row], true[row])
+                faults.append((row, f"{log.source.columns[k]} is {got[row]:.12g}, but {cause}"))
+        for k, shown in self.contexts.items():
+            for row in self._other_contexts(rounds, k, shown, t)[:1].tolist():
+                cause = f"{table.place(t[row], max(arm[row], 0))} has {names.shown(shown[int(t[row])])}"
+                faults.append(
+                    (
+                        row,
+                        f"{log.source.columns[k]} is {names.shown(rounds.block.cells[k][row])}, but {cause}",
+                    )
+                )
+        if faults:
+            self.fail(rounds, *min(faults))
+
+    def _differ(self, k: int, got: Array, true: Array, error: Array) -> np.ndarray:
+        """The table may be rounded too, and either be in single precision."""
+        (digits := self.digits[k]).see(pl.Series(true).cast(pl.String))
+        single = (digits.single or self.log.digits[k].single) and not digits.whole
+        slack = error + digits.evident_error(true) + (2**-23 if single else 8 * EPSILON) * abs(true)
+        return np.asarray(~(abs(got - true) <= slack))
+
+    def _other_contexts(self, rounds: Rounds, k: int, shown: pl.Series, t: Indices) -> Indices:
+        """The rows that state a context other than the table's. Labels in another code are refused."""
+        stated = (rounds.block.cells[k] != "").to_numpy()
+        block, true = rounds.block.where(stated), shown.gather(t[stated])
+        if shown.dtype.is_float():
+            values = block.numbers(k)
+            wrong = self._differ(k, values, true.to_numpy(), self.log.digits[k].error(values))
+        elif (wrong := ((got := block.labels(k)) != true).to_numpy()).any():
+            known = shown.unique(maintain_order=True)
+            meant = {_spelling(label): label for label in known} | {label: label for label in known}
+            got = got.replace({own: meant.get(own, meant.get(_spelling(own), "")) for own in got.unique()})
+            if rounds.count[0] == 1 and (got == "").all():
+                block.refuse(wrong, k, f"is none of the table's {names.listed(known)}")
+            wrong = (got != true).to_numpy()
+        return np.asarray(np.flatnonzero(stated)[wrong])
 
     def _cause(self, rounds: Rounds, row: int, t: int, arm: int, true: float) -> str:
         table, name = self.log.table, names.shown(rounds.arms[row])
@@ -94,6 +135,11 @@ class SameOutcomes(Check):
         if len(same) == 1 and same[0] != arm:
             cause += f". The row's costs are those of the arm {names.shown(table.arms[same[0]])}"
         return cause
+
+
+def _spelling(label: str) -> str:
+    """Programs write one label as True, true, 1 or 1.0."""
+    return {"true": "1", "false": "0"}.get(label.casefold(), arm_key(label).casefold())
 
 
 def allowance(T: int, n: int, d: int, lam: float, iid: bool) -> float:
@@ -122,7 +168,7 @@ class Regret(Check):
         other = columns.refill or columns.soft or columns.context or settings.preview
         if other and settings.claim and (settings.bound is None or not self.iid):
             raise bwk.InputError("--claim's own bounds are for the classical model: give only --bound")
-        self.opt = "OPT_dyn" if other else "OPT_FD"
+        self.opt = "OPT_dyn" if settings.preview else "OPT_LP" if other else "OPT_FD"
         self.left = f"{'' if self.iid or other else 'ρ·'}{self.opt} − ALG"
         right = "the bound given"
         if settings.bound is None:
@@ -131,14 +177,24 @@ class Regret(Check):
 
     @functools.cached_property
     def best(self) -> bwk.Optimum:
+        """Without a preview, the other models have the best rule from context to mixture."""
         settings, table = self.log.settings, self.log.table
         assert table
         stated = {n: most for n, most in zip(table.resources, self.log.max_cost, strict=True) if most > 0}
+        horizon, stop = len(table.rewards) if self.opt == "OPT_LP" else None, settings.stop or "strict"
         return bwk.benchmark(
-            table.instance(
-                None, settings.stop or "strict", settings.max_reward, stated, preview=settings.preview
-            )
+            table.instance(horizon, stop, settings.max_reward, stated, preview=settings.preview)
         )
+
+    def _learnable(self) -> float:
+        """The best rule that does not tell rare features apart, if the benchmark does."""
+        table, instance = self.log.table, self.best.instance
+        assert table
+        if self.opt != "OPT_LP" or not instance.context_space or instance.context_space.names is not None:
+            return math.inf
+        _, label, count = np.unique(table.contexts, axis=0, return_inverse=True, return_counts=True)
+        pooled = np.where(count[label] < RARE, -1.0, label).reshape(-1, 1)
+        return yardsticks.lp(table, instance, pooled) or 0.0
 
     def finish(self) -> None:
         log, earned, bound = self.log, self.outcomes.earned, self.log.settings.bound
@@ -167,6 +223,11 @@ class Regret(Check):
         if bound >= target:
             self.outcome = "vacuous"
             self.detail += ". Earning nothing would pass: give your own --bound, or --skip audit.regret"
+        elif target - earned - bound > SOLVER * target and (less := self._learnable()) - earned <= bound:
+            self.outcome = "inconclusive"
+            self.detail += (
+                f". That rule knows rare features by heart. The best that does not earns {less:,.6g}"
+            )
         else:
             self.weigh(Inequality(target - earned, bound, self.left, tolerance=SOLVER * target))
 
@@ -179,7 +240,7 @@ class Benchmark(Check):
         super().__init__(log)
         self.regret, self.needs = regret, "needs --table and --opt" if log.settings.opt is None else ""
         if regret.opt != "OPT_FD":
-            self.statement = "Your optimum is at least OPT_dyn, the best choice in each round."
+            self.statement = f"The optimum that you report is at least the table's {regret.opt}."
         if log.settings.columns.context and not log.settings.preview:
             self.needs = "with contexts alone, your optimum depends on the rules that you compare with"
 
@@ -189,7 +250,7 @@ class Benchmark(Check):
             f"a fixed mixture earns more, by round {best.rounds:,} of {best.instance.horizon:,}. One LP that "
             "spreads the budget over all rounds is no benchmark for a sequence"
         )
-        note = note if self.regret.opt == "OPT_FD" else "a choice for each round earns more"
+        note = note if self.regret.opt == "OPT_FD" else "a better plan meets the constraints"
         self.weigh(
             Inequality(
                 best.value, self.log.settings.opt, self.regret.opt, tolerance=SOLVER * best.value, note=note

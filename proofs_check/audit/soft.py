@@ -6,7 +6,6 @@ import numpy as np
 
 from proofs_check.audit.check import Check
 from proofs_check.audit.log import EPSILON, Log, Rounds
-from proofs_check.audit.regret import SameOutcomes
 from proofs_check.framework.claim import Inequality
 
 
@@ -15,13 +14,12 @@ class Soft(Check):
 
     id = "audit.soft"
     statement = (
-        "Each soft constraint is met at the end, by the table's amounts if there is one. A shortfall below "
-        "both 10√T largest amounts and a tenth of the amounts at stake is inconclusive."
+        "Each soft constraint is met at the end. A shortfall below both 10√T largest amounts and a tenth of "
+        "the amounts at stake is inconclusive."
     )
 
-    def __init__(self, log: Log, same: SameOutcomes) -> None:
+    def __init__(self, log: Log) -> None:
         super().__init__(log)
-        self.same = same
         self.constraints = log.settings.columns.soft
         self.needs = "" if self.constraints else "needs --at-least or --roi"
         self.budget = np.array([soft.budget for soft in self.constraints])
@@ -29,25 +27,16 @@ class Soft(Check):
 
     def feed(self, rounds: Rounds) -> None:
         log, horizon = self.log, self.log.horizon
-        values = {name: rounds.block.amounts(k, signed=True) for name, k in log.soft.items()}
+        values = {name: rounds.amounts[k] for name, k in log.soft.items()}
         for j, soft in enumerate(self.constraints):
-            costs = soft.cost(values.__getitem__)
+            costs = soft.cost(values)
             spent = self.spent[j] + np.cumsum(costs)
             self.worst[j] = (spent - soft.budget * rounds.number / (horizon or 1)).max(initial=self.worst[j])
             self.spent[j], self.largest[j] = spent[-1], abs(costs).max(initial=self.largest[j])
             self.volume[j] += abs(costs).sum()
-            size, error, evident = np.zeros((3, len(costs)))
             for name, weight in soft.weights:
-                digits, amounts = log.digits[log.soft[name]], values[name]
-                size, error = size + abs(weight * amounts), error + abs(weight) * digits.error(amounts)
-                evident += abs(weight) * digits.evident_error(amounts)
-            self.doubt[j] += (evident + EPSILON * rounds.count[-1] * size).sum()
-            if log.table:
-                t, arm = self.same.played
-                true = log.table.soft[j][1][t, arm] * (arm >= 0)
-                wrong = abs(costs - true) > error + 1e-3 * size  # the table may be printed with %.4g
-                for row in np.flatnonzero(wrong)[:1]:
-                    self.fail(rounds, row, f"the amounts of {soft.name} are not those of {log.table.name}")
+                error = log.digits[log.soft[name]].evident_error(values[name])
+                self.doubt[j] += abs(weight) * (error + EPSILON * rounds.count[-1] * abs(values[name])).sum()
 
     def finish(self) -> None:
         details = []

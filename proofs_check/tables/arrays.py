@@ -5,9 +5,12 @@ from __future__ import annotations
 import math
 import zipfile
 import zlib
+from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.lib import format as npy
 
 from bwk_ref.model import Array, validation
@@ -78,6 +81,13 @@ def read(path: str, columns: Columns) -> Outcomes:
         ) from error
 
 
+def _context_columns(name: str, values: Any) -> Iterator[tuple[str, pl.Series]]:
+    """As a log names them: the entries of a vector `x` are `x.0`, `x.1` and so on."""
+    for j, column in enumerate(values.reshape(len(values), -1).T):
+        kind = pl.Float64 if column.dtype.kind == "f" else pl.String
+        yield f"{name}.{j}" if values.size > len(values) else name, pl.Series(column).cast(kind)
+
+
 def _outcomes(archive: _Archive, given: Columns) -> Outcomes:
     """A budget names an array, all of whose resources get it, or else one resource of the array `costs`."""
     path, reward = archive.path, given.reward
@@ -127,6 +137,8 @@ def _outcomes(archive: _Archive, given: Columns) -> Outcomes:
         list(columns),
         lambda t, i: f"{path}, index [{t}, {i}]",
         refill=np.array([refill for _, _, refill in hard]),
-        soft=tuple((soft, soft.cost(amount)) for soft in given.soft),
+        soft=given.soft,
+        amounts={name: amount(name) for name in given.soft_amounts},
         contexts=np.column_stack(shown) if len(shown) > 1 else next(iter(shown), None),
+        shown=dict(chain(*map(_context_columns, given.context, shown))),
     )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -27,8 +27,8 @@ class Soft(NamedTuple):
     def roi(value: str, cost: str, kappa: float) -> Soft:
         return Soft(f"{value} ≥ {kappa:.12g} × {cost}", ((cost, kappa), (value, -1.0)), 0.0)
 
-    def cost(self, read: Callable[[str], Array]) -> Array:
-        return np.asarray(sum(weight * read(column) for column, weight in self.weights))
+    def cost(self, amounts: Mapping[str, Array]) -> Array:
+        return np.asarray(sum(weight * amounts[column] for column, weight in self.weights))
 
 
 @dataclass(frozen=True)
@@ -51,14 +51,21 @@ class Columns:
         return np.array([self.refill.get(name, 0.0) for name in self.budget], np.float64)
 
     @property
+    def soft_amounts(self) -> list[str]:
+        return list(dict.fromkeys(name for soft in self.soft for name, _ in soft.weights))
+
+    @property
     def amounts(self) -> list[str]:
-        """The reward, the hard costs, and then what the soft constraints read."""
-        return [self.reward, *self.budget, *(name for soft in self.soft for name, _ in soft.weights)]
+        return [self.reward, *self.budget, *self.soft_amounts]
 
     @property
     def signed(self) -> list[bool]:
         """Which of the amounts may be negative."""
-        return [False, *(self.refills > 0).tolist(), *[True] * (len(self.amounts) - len(self.budget) - 1)]
+        return [False, *(self.refills > 0).tolist(), *[True] * len(self.soft_amounts)]
+
+    def open(self, path: str, required: Sequence[str]) -> Source:
+        """The `required` columns locate the header. "-" is standard input."""
+        return Source(path, required, self.encoding, {"point": ".", "comma": ","}.get(self.decimal or "", ""))
 
     def keys(self, source: Source) -> list[int]:
         """The columns that name a round, in a file that may do without the default one."""

@@ -9,8 +9,7 @@ import polars as pl
 
 from bwk_ref.model import Indices, contexts, validation
 from proofs_check.tables import names, ordering
-from proofs_check.tables.cells import Block
-from proofs_check.tables.source import Source
+from proofs_check.tables.source import Block, Source
 
 MAX_WHOLE_LABELS = 32
 """A column of whole numbers with more values than this is a quantity, such as a length."""
@@ -30,13 +29,15 @@ def _is_feature(cells: pl.Series) -> bool:
     return quantity and numeric and not cells.str.contains(ID).any()
 
 
-def read(source: Source, lines: Indices, columns: dict[tuple[int, str], pl.Series], places: Indices) -> Any:
-    """`places` has the row for each round and arm, or -1.
+def read(
+    source: Source, lines: Indices, columns: dict[tuple[int, str], pl.Series], places: Indices
+) -> tuple[Any, dict[str, pl.Series]]:
+    """The `contexts` and `shown` of `Outcomes`. `places` has the row for each round and arm, or -1.
 
     Labels are numbered, and several columns of them make one label. Beside a feature, each is one-hot.
     """
     block = Block(source, lines, {k: cells for (k, _), cells in columns.items()})
-    last, labels, features = places.max(axis=1), [], []
+    last, labels, features, shown = places.max(axis=1), [], [], {}
     for k, kind in columns:
         cells, title = block.labels(k), names.shown(source.columns[k])
         codes, distinct = ordering.by_label(cells)
@@ -45,13 +46,16 @@ def read(source: Source, lines: Indices, columns: dict[tuple[int, str], pl.Serie
         block.refuse(wrong, k, "differs from that of another arm in its round. A context belongs to a round")
         if kind == "feature" or (not kind and _is_feature(cells)):
             features.append(block.amounts(k, signed=True)[last])
+            shown[source.columns[k]] = pl.Series(features[-1])
             remedy = "" if kind else f" If it holds ids, give --context {source.columns[k]}:label."
             source.notes.append(f"The context {title} is a numeric feature.{remedy}")
         else:
-            labels.append(ordering.dense(codes[last]))
+            labels.append(np.unique_inverse(codes[last])[1])
+            shown[source.columns[k]] = cells.gather(last)
             source.notes.append(f"The context {title} is a label, with {len(distinct):,} values.")
     if not features:
-        return pl.DataFrame(labels).to_struct().rank("dense").to_numpy()
+        return pl.DataFrame(labels).to_struct().rank("dense").to_numpy() if labels else None, shown
     size = len(features) + sum(int(label.max()) + 1 for label in labels)
     validation.count(size * len(last), "the number of the contexts' entries", validation.MAX_CELLS // 4)
-    return np.column_stack([*features, *(contexts.vectors(label, label.max() + 1) for label in labels)])
+    one_hot = (contexts.vectors(label, label.max() + 1) for label in labels)
+    return np.column_stack([*features, *one_hot]), shown

@@ -1,184 +1,194 @@
-"""Each format of file as a grid of text, a block of rows at a time."""
+"""A user's file, whatever its format, as named columns and blocks of records."""
 
-from __future__ import annotations
-
+import codecs
 import contextlib
 import csv
-import functools
 import io
-import itertools
 import json
+import re
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import IO, Any, NamedTuple
+import zipfile
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice, product
+from typing import IO, Any, cast
 
 import polars as pl
 from python_calamine import CalamineWorkbook
+from xopen import xopen
 
-from proofs_check.tables import names
+from bwk_ref.model.errors import InputError
+from proofs_check.tables.names import listed, shown, squeezed
 
-BLOCK = 2**21
-"""Characters read at a time, and the most that one row may have."""
-HEAD = 100
-"""The header is among this many lines, and records show their keys in them."""
-_DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)  # no digit is lost
-Rows = Iterator[tuple[Sequence[int], list[pl.Series]]]
+BLOCK = 2**21  # characters read at a time, and the most that one row may have
+HEAD = 100  # the header is among this many lines, and records show their keys in them
+MAX_COLUMNS = 20_000
+COMMENT = re.compile(r"^(#|//|```).*", re.MULTILINE)
+RESAVE = "Save it as CSV in UTF-8, or name its encoding, as in --encoding cp1251"
+_decode = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str).decode  # no digit is lost
+codecs.register_error("cp1252", cast(Any, lambda e: (e.object[e.start : e.end].decode("cp1252"), e.end)))
+Parts = Iterator[tuple[Sequence[int], Any]]
 
 
-class Grid(NamedTuple):
-    """`read` gives the rows' numbers, counted in `unit`s, and the cells of the columns at these positions."""
+class File:
+    """`parts` gives rows' numbers in `unit`s, and their `wanted` columns. `notes` say what was decided."""
 
     columns: list[str]
-    read: Callable[[list[int]], Rows]
-    unit: str = "line"
-    separator: str = ""  # of a CSV file or a sheet, whose empty rows mean nothing
+    wanted: set[int]
+    unit, line, separator = "line", 0, ""
+    paths: Sequence[tuple[Any, ...]] = ()  # to each column, where records are not plain rows
 
+    def __init__(self, path: str, required: Sequence[str], encoding: str | None, mark: str) -> None:
+        self.path, self.required, self.mark = path, {*map(squeezed, required)}, mark
+        self.notes, self.currencies, self.parts = list[str](), dict[int, str](), self._read(encoding)
+        next(self.parts)
 
-def _header(lines: list[str], required: Sequence[str]) -> tuple[int, list[str], str, int]:
-    """The first line that, under some separator, names the most columns: score, cells, separator and end."""
-    wanted, best = [names.squeezed(name) for name in required], (-1, [""], ",", 0)
-    for start, separator in itertools.product(range(len(lines)), ",;\t|"):
-        with contextlib.suppress(csv.Error):
-            reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
-            row = [cell.strip().removeprefix("# ") for cell in next(reader)]
-            cells = set(map(names.squeezed, row)) - {""}
-            score = sum(4 if c in wanted else 2 * any(name in c for name in wanted) for c in cells)
-            if (score := (score + 1) * (len(cells) > 1)) > best[0]:
-                best = score, row, separator, start + reader.line_num
-        if best[0] > 4 * len(wanted):
-            break
-    return best
-
-
-def _at_once(text: str, separator: str, width: int) -> pl.DataFrame | None:
-    """Polars is many times as fast as `csv`, but knows no line numbers and misreads loose quotes."""
-    if text.count('"') % 2 == 0 and f'{separator} "' not in text:
-        with contextlib.suppress(pl.exceptions.PolarsError):
-            header = separator.join(map(str, range(width))) + "\n"
-            return pl.read_csv((header + text).encode(), separator=separator, infer_schema=False)
-    return None
-
-
-def delimited(head: list[str], file: IO[str], required: Sequence[str]) -> Grid:
-    csv.field_size_limit(max(BLOCK, csv.field_size_limit()))
-    _, columns, separator, start = _header(head, required)
-    named = max((k + 1 for k, name in enumerate(columns) if name), default=len(columns))
-
-    def read(wanted: list[int]) -> Rows:
-        line, text = start + 1, "".join(head[start:])
-        while text := text + file.read(BLOCK) + (end := file.readline(BLOCK)):
-            size = text.count("\n", 0, -1) + 1
-            if len(end) == BLOCK:
-                raise ValueError(f"line {line + size - 1} is longer than the limit of {BLOCK:,} characters")
-            if size * len(columns) > 50 * BLOCK:
-                raise ValueError(f"from line {line}, the rows are far shorter than the header")
-            frame = _at_once(text, separator, len(columns))
-            if frame is not None and len(frame) == size and not any(c.count() for c in [*frame][named:]):
-                yield range(line, line + size), [frame.to_series(k) for k in wanted]
+    def _cells(self, values: Any, column: int) -> pl.Series:
+        for key in self.paths[column] if self.paths else [column]:
+            if isinstance(values, pl.DataFrame):
+                values = values[:, key]
+            elif isinstance(values, pl.Series):
+                values = values.struct[key] if type(key) is str else values.list.get(key, null_on_oob=True)
+            elif isinstance(key, str):
+                values = [v.get(key) if type(v) is dict else None for v in values]
             else:
-                lines = itertools.chain(io.StringIO(text), file)  # a quoted cell may run on
+                values = [v[key] if type(v) is list and key < len(v) else None for v in values]
+        return pl.Series(values, dtype=pl.String, strict=False).fill_null("").str.strip_chars()
+
+    def _read(self, encoding: str | None) -> Iterator[Any]:
+        try:
+            with xopen(self.path, "rb", threads=0) as file:
+                parts = self._open(file, encoding)
+                if len(self.columns) > MAX_COLUMNS:
+                    raise ValueError(f"{len(self.columns):,} columns, and the limit is {MAX_COLUMNS:,}")
+                yield  # the columns are known
+                yield from ((lines, {k: self._cells(rows, k) for k in self.wanted}) for lines, rows in parts)
+        except (ImportError, MemoryError):
+            raise
+        except UnicodeError as error:
+            raise InputError(f"{self.path} is not text in the encoding tried ({error}). {RESAVE}") from error
+        except csv.Error as error:
+            raise InputError(f"{self.path}, line {self.line}: a quotation mark is loose: {error}") from None
+        except json.JSONDecodeError as bad:
+            raise InputError(f"{self.path}, line {self.line or bad.lineno} is not JSON: {bad.msg}") from None
+        except Exception as error:  # each library has its own for a damaged file
+            raise InputError(f"cannot read {self.path}: {getattr(error, 'strerror', '') or error}") from error
+
+    def _open(self, file: Any, encoding: str | None) -> Parts:
+        if self.path.lower().endswith(".zip"):
+            archive = zipfile.ZipFile(file)
+            if len(members := [n for n in archive.namelist() if n[-1] != "/" and "__MACOSX" not in n]) != 1:
+                raise ValueError(f"it must hold one file, and holds {listed(members)}")
+            file = archive.open(members[0])
+        if (start := file.peek(4)[:4]) == b"PAR1":
+            frame = pl.read_parquet(file.read())
+            return self._records(frame[:HEAD].to_dicts(), _slices(frame), "row")
+        if start in (b"PK\3\4", b"\xd0\xcf\x11\xe0"):
+            return self._sheet(CalamineWorkbook.from_filelike(io.BytesIO(file.read())))
+        file = io.TextIOWrapper(file, encoding or json.detect_encoding(start), None if encoding else "cp1252")
+        text = (file.read(BLOCK) + file.readline(BLOCK)).lstrip("\ufeff")
+        head, body = list(islice(io.StringIO(text), HEAD)), COMMENT.sub("", text).lstrip()
+        if not text.strip():
+            raise ValueError("it is empty")
+        if nul := [k for k, line in enumerate(head, 1) if "\0" in line]:
+            raise ValueError(f"line {nul[0]} holds a NUL character, so it is not text. {RESAVE}")
+        if re.match(r"\{.*\}[ \t]*\n\s*\S", body):
+            parts = self._json_lines(io.StringIO(text + "".join(islice(file, HEAD))), file)
+            return self._records((first := next(parts))[1], chain([first], parts), "line")
+        if re.match(r"\{|\[\s*[{\]]", body):
+            records = _json(_decode(COMMENT.sub("", text + file.read())))
+            return self._records(records, _slices(records), "record")
+        csv.field_size_limit(max(2 * BLOCK, csv.field_size_limit()))
+        places = product(range(len(head)), ",;\t|")
+        readers = ((s, k, csv.reader(head[k:], delimiter=s, skipinitialspace=True)) for k, s in places)
+        self.separator, row, end = self._header((s, next(r), k + r.line_num) for s, k, r in readers)
+        return self._delimited(text.removeprefix("".join(head[:end])), file, end + 1, len(row))
+
+    def _records(self, head: list[Any], parts: Parts, unit: str) -> Parts:
+        """A nested value is the column `cost.usd`, and an entry of a list is `p.0`."""
+        self.paths = list(dict.fromkeys(path for record in head[:HEAD] for path in _paths(record)))
+        self.columns, self.unit = [".".join(map(str, path)) for path in self.paths], unit
+        return parts
+
+    def _header(self, rows: Iterable[tuple[str, list[str], int]]) -> tuple[str, list[str], int]:
+        """Of rows with their separator or sheet and their line, the first that names the most columns."""
+        _, row, _ = best = max(rows, key=lambda candidate: self._score(candidate[1]))
+        named = max((k + 1 for k, name in enumerate(row) if name.strip()), default=1)
+        self.columns = [name.strip().removeprefix("# ") for name in row[:named]]
+        return best
+
+    def _score(self, row: list[str]) -> int:
+        cells = {squeezed(cell.removeprefix("# ")) for cell in row} - {""}
+        named = sum(2 if c in self.required else any(name in c for name in self.required) for c in cells)
+        return min(named, 2 * len(self.required)) if len(cells) > 1 else -1
+
+    def _sheet(self, book: CalamineWorkbook) -> Parts:
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # about merged cells
+            sheets = {n: book.get_sheet_by_name(n).to_python(skip_empty_area=False) for n in book.sheet_names}
+        for row in chain(*sheets.values()):
+            row[:] = (repr(v).removesuffix(".0") if type(v) is float else str(v) for v in row)
+        rows: Any = ((n, row, k) for n in sheets for k, row in enumerate(sheets[n][:HEAD] or [[]], 1))
+        name, _, end = self._header(rows)
+        self.unit, self.separator = "row", ","
+        if len(sheets) > 1:
+            self.notes.append(f"Of the sheets {listed(sheets)}, only {shown(name)} is read.")
+        return _slices(sheets[name], end)
+
+    def _delimited(self, text: str, file: IO[str], line: int, width: int) -> Parts:
+        """Polars is many times as fast as `csv`, but knows no line numbers and misreads loose quotes."""
+        separator, named = self.separator, len(self.columns)
+        header = separator.join(map(str, range(width))) + "\n"
+        while text := text + file.read(BLOCK) + file.readline(BLOCK):
+            size, frame = text.count("\n", 0, -1) + 1, pl.DataFrame()
+            if "\n" not in text[-BLOCK:-1] and len(text) > BLOCK:
+                raise ValueError(f"line {line + size - 1} is longer than the limit of {BLOCK:,} characters")
+            if size * width > 100 * BLOCK:
+                raise ValueError(f"from line {line}, the rows are far shorter than the header")
+            if text.count('"') % 2 == 0 and f'{separator} "' not in text:
+                with contextlib.suppress(pl.exceptions.PolarsError):
+                    frame = pl.read_csv((header + text).encode(), separator=separator, infer_schema=False)
+            if len(frame) == size and not any(column.count() for column in [*frame][named:]):
+                yield range(line, line + size), frame
+            else:
+                lines = chain(io.StringIO(text), file)  # a quoted cell may run on
                 reader, rows = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True), {}
-                while (done := reader.line_num) < size:
-                    rows[line + done] = _row(reader, line + done, named)
-                yield list(rows), [pl.Series([row[k] for row in rows.values()]) for k in wanted]
-                size = done
+                while reader.line_num < size:
+                    self.line = line + reader.line_num
+                    rows[self.line] = row = next(reader)
+                    if "".join(row[named:]).strip():
+                        raise ValueError(f"line {self.line}: there are more cells than the header's {named}")
+                yield list(rows), list(rows.values())
+                size = reader.line_num
             line, text = line + size, ""
 
-    return Grid(columns[:named], read, "line", separator)
+    def _json_lines(self, head: IO[str], file: IO[str]) -> Iterator[tuple[list[int], list[Any]]]:
+        while lines := head.readlines() or file.readlines(BLOCK // 2):
+            records = {}
+            for self.line, text in enumerate(lines, self.line + 1):  # noqa: B020
+                if text.strip() and not COMMENT.match(text):
+                    records[self.line] = _decode(text)
+            yield list(records), list(records.values())
 
 
-def _row(reader: Iterator[list[str]], line: int, width: int) -> list[str]:
-    try:
-        row = next(reader)
-    except csv.Error:
-        raise ValueError(f"line {line}: a quotation mark is not closed, or is in a cell") from None
-    if "".join(row[width:]).strip():
-        advice = "Quote any cell that holds the separator"
-        raise ValueError(f"line {line}: there are more cells than the header's {width}. {advice}")
-    return row + [""] * (width - len(row))
+def _slices(records: Any, start: int = 0) -> Parts:
+    numbers, size = range(1, 1 + len(records)), BLOCK // 16
+    return ((numbers[k : k + size], records[k : k + size]) for k in range(start, len(records), size))
 
 
-def workbook(data: bytes, required: Sequence[str], notes: list[str]) -> Grid:
-    """The first sheet that names the most columns, by way of CSV."""
-    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-
-    def lines(sheet: str, rows: int | None = None) -> Iterator[str]:
-        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # about merged cells
-            table = book.get_sheet_by_name(sheet).to_python(skip_empty_area=False, nrows=rows)
-        for row in table:
-            cells = (repr(v).removesuffix(".0") if type(v) is float else str(v) for v in row)
-            yield ",".join('"' + cell.replace('"', '""').replace("\n", " ") + '"' for cell in cells) + "\n"
-
-    if len(sheets := book.sheet_names) > 1:
-        sheets = sorted(sheets, key=lambda sheet: -_header(list(lines(sheet, HEAD)), required)[0])
-        notes.append(f"Of the sheets {names.listed(sheets)}, only {names.shown(sheets[0])} is read.")
-    text = list(lines(sheets[0]))
-    return delimited(text[:HEAD], io.StringIO("".join(text[HEAD:])), required)._replace(unit="row")
+def _paths(value: Any, depth: int = 3) -> list[tuple[str | int, ...]]:
+    if not depth or not isinstance(value, (dict, list)):
+        return [()]
+    items = value.items() if isinstance(value, dict) else enumerate(value)
+    return [(key, *path) for key, item in items for path in _paths(item, depth - 1)]
 
 
-def _paths(value: Any, depth: int = 3) -> Iterator[tuple[str | int, ...]]:
-    if depth and isinstance(value, (dict, list)):
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from ((key, *path) for path in _paths(item, depth - 1))
-    else:
-        yield ()
-
-
-def _nested(head: list[Any], parts: Iterable[tuple[Sequence[int], Any]], unit: str) -> Grid:
-    """A nested value is the column `cost.usd`, and an entry of a list is `p.0`."""
-    paths = list(dict.fromkeys(path for record in head for path in _paths(record)))
-
-    def read(wanted: list[int]) -> Rows:
-        for numbers, records in parts:
-            columns = (functools.reduce(_entries, paths[k], records) for k in wanted)
-            yield numbers, [pl.Series(values, dtype=pl.String, strict=False) for values in columns]
-
-    return Grid([".".join(map(str, path)) for path in paths], read, unit)
-
-
-def _entries(values: pl.Series | Sequence[Any], key: str | int) -> pl.Series | Sequence[Any]:
-    if isinstance(values, pl.Series):
-        return values.struct[key] if isinstance(key, str) else values.list.get(key, null_on_oob=True)
-    if isinstance(key, str):
-        return [v.get(key) if type(v) is dict else None for v in values]
-    return [v[key] if type(v) is list and key < len(v) else None for v in values]
-
-
-def parquet(data: bytes) -> Grid:
-    rows, size = pl.read_parquet(data).to_struct(), BLOCK // 16
-    parts = ((range(1, len(rows) + 1)[k : k + size], rows[k : k + size]) for k in range(0, len(rows), size))
-    return _nested(rows.head(HEAD).to_list(), parts, "row")
-
-
-def json_text(lines: Iterator[str]) -> Grid:
-    """JSON Lines; or an array of records, alone or under one key; or an object of columns."""
-    head = list(itertools.islice(lines, HEAD))
-    first, *others = filter(None, map(str.strip, head))
-    if others and first[0] + first[-1] == "{}":
-        numbered = enumerate(itertools.chain(head, lines), 1)
-        return _records(((k, _record(k, line)) for k, line in numbered if not line.isspace()), "line")
-    whole = _DECODER.decode("".join(itertools.chain(head, lines)))
-    if isinstance(whole, dict):
-        arrays = [v for v in whole.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
-        if {"columns", "data"} <= whole.keys() and not arrays:  # pandas' "split"
-            arrays = [[dict(zip(whole["columns"], row, strict=True)) for row in whole["data"]]]
-        if not arrays and all(isinstance(v, (list, dict)) for v in whole.values()):
-            columns = [v.values() if isinstance(v, dict) else v for v in whole.values()]
-            arrays = [[dict(zip(whole, row, strict=True)) for row in zip(*columns, strict=True)]]
-        whole = arrays[0] if len(arrays) == 1 else [whole]
-    return _records(enumerate(whole, 1), "record")
-
-
-def _record(number: int, line: str) -> Any:
-    try:
-        return _DECODER.decode(line)
-    except json.JSONDecodeError as error:
-        cause = f"{names.shown(line.strip())} is not one JSON object: {error.msg}"
-        raise ValueError(f"line {number}: {cause}") from None
-
-
-def _records(numbered: Iterator[tuple[int, Any]], unit: str) -> Grid:
-    head = dict(itertools.islice(numbered, HEAD))
-    rest, size = itertools.chain(head.items(), numbered), BLOCK * len(head) // (2 * len(str(head))) + 1
-    parts = iter(lambda: dict(itertools.islice(rest, size)), {})
-    return _nested(list(head.values()), ((list(part), list(part.values())) for part in parts), unit)
+def _json(whole: Any) -> list[Any]:
+    """An array of records, alone or under one key; or an object of columns; or one record."""
+    if isinstance(whole, list):
+        return whole
+    arrays = [v for v in whole.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
+    if not arrays and {"columns", "data"} <= whole.keys():  # pandas' "split"
+        return [dict(zip(whole["columns"], row, strict=True)) for row in whole["data"]]
+    if not arrays and all(isinstance(v, (list, dict)) for v in whole.values()):
+        columns = [v.values() if isinstance(v, dict) else v for v in whole.values()]
+        return [dict(zip(whole, row, strict=True)) for row in zip(*columns, strict=True)]
+    return arrays[0] if len(arrays) == 1 else [whole]

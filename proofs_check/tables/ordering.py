@@ -1,7 +1,5 @@
 """The order that labels give to rounds and arms. No label passes through a float."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable
 
@@ -13,6 +11,7 @@ from bwk_ref.model import Indices
 Reading = Callable[[pl.Series], pl.Series]
 """Turns labels into keys that sort, and that are null where the reading does not fit."""
 
+ORDERS = ("%Y-%m-%d", "%d-%m-%Y", "%m-%d-%Y", "%d-%B-%Y", "%B-%d-%Y")
 TIME = r"^(?P<date>\d{4}[-/.]\d\d?[-/.]\d\d?|\w{1,9}[-/. ]\w{1,9},?[-/. ]\d{4})"
 TIME += r"(?:[T ](?P<clock>\d\d?:\d\d)(?P<seconds>:\d\d(?:\.\d+)?)? ?(?P<zone>Z|UTC|[+-]\d\d(?::?\d\d)?)?)?$"
 NO_DECIMALS = (
@@ -44,15 +43,10 @@ def _time(order: str, labels: pl.Series) -> pl.Series:
     return text.str.to_datetime(f"{order} %H:%M:%S%.f%#z", time_unit="ns", strict=False).cast(pl.Int64)
 
 
-TIMES: list[Reading] = [
-    functools.partial(_time, f"%{a}-%{b}-%{c}") for a, b, c in ("Ymd", "dmY", "mdY", "dBY", "BdY")
-]
-
-
 def readings(labels: pl.Series) -> dict[Reading, pl.Series]:
     """The keys under each way to read all these labels: as numbers, as times, or as "task 7"."""
     found: dict[Reading, pl.Series] = {}
-    for reading in [number, *TIMES]:
+    for reading in list[Reading]([number, *(functools.partial(_time, order) for order in ORDERS)]):
         if not reading(labels.head(1)).has_nulls() and not (keys := reading(labels)).has_nulls():
             found[reading] = keys
     if number in found and labels.str.contains(r"\.(\d*[1-9]|000$)").any():
@@ -67,7 +61,7 @@ def readings(labels: pl.Series) -> dict[Reading, pl.Series]:
 
 def sure_ranks(keys: dict[Reading, pl.Series]) -> Indices | None:
     """Each label's place, if there is a reading and all readings agree."""
-    ranks = [dense(key) for key in keys.values()]
+    ranks = [key.rank("dense").cast(pl.Int64).to_numpy() - 1 for key in keys.values()]
     return ranks[0] if ranks and all(np.array_equal(ranks[0], other) for other in ranks[1:]) else None
 
 
@@ -77,8 +71,3 @@ def by_label(cells: pl.Series) -> tuple[Indices, pl.Series]:
     keys = _natural(labels) if (numbers := number(labels)).has_nulls() else numbers
     labels = pl.DataFrame({"key": keys, "label": labels}).sort("key", "label")["label"]
     return cells.replace_strict(labels, np.arange(len(labels)), return_dtype=pl.Int64).to_numpy(), labels
-
-
-def dense(keys: pl.Series | Indices) -> Indices:
-    """0 for the least key, 1 for the next, and so on."""
-    return pl.Series(keys).rank("dense").to_numpy().astype(np.int64) - 1

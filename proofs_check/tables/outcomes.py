@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -27,8 +28,8 @@ class Outcomes:
         place: names where a round and arm stand in the file.
         keys: each round's label in each column that names it.
         notes: what was decided in reading the file.
-        soft: each soft constraint, with its costs of shape (T, K).
-        contexts: as an instance takes them.
+        amounts: the columns that the `soft` constraints read, each of shape (T, K).
+        contexts: as an instance takes them. `shown` has each round's number or text, by column.
     """
 
     name: str
@@ -42,13 +43,17 @@ class Outcomes:
     keys: tuple[pl.Series, ...] = ()
     notes: Sequence[str] = ()
     refill: Array | float = 0.0
-    soft: tuple[tuple[Soft, Array], ...] = ()
+    soft: Sequence[Soft] = ()
+    amounts: Mapping[str, Array] = field(default_factory=dict)
     contexts: Any = None
+    shown: Mapping[str, pl.Series] = field(default_factory=dict)
 
-    @property
+    @functools.cached_property
     def all_costs(self) -> Array:
         """The hard resources' and then the soft ones'."""
-        return np.dstack([self.costs, *(costs for _, costs in self.soft)]) if self.soft else self.costs
+        return (
+            np.dstack([self.costs, *(s.cost(self.amounts) for s in self.soft)]) if self.soft else self.costs
+        )
 
     def without_null(self) -> Outcomes:
         """An arm that the table calls "null" is the null arm, which the model adds by itself."""
@@ -62,7 +67,7 @@ class Outcomes:
             self,
             rewards=np.delete(self.rewards, k, 1),
             costs=np.delete(self.costs, k, 1),
-            soft=tuple((soft, np.delete(costs, k, 1)) for soft, costs in self.soft),
+            amounts={name: np.delete(values, k, 1) for name, values in self.amounts.items()},
             arms=self.arms[:k] + self.arms[k + 1 :],
             place=lambda t, i: self.place(t, i + (i >= k)),
         )
@@ -92,15 +97,15 @@ class Outcomes:
             "stop": stop,
             "norm": norm,
             "max_reward": self._unit(self.rewards, self.reward, max_reward, "--max-reward") or 1.0,
-            "max_cost": [*units, *(abs(costs).max() or 1.0 for _, costs in self.soft)],
+            "max_cost": [*units, *(abs(soft.cost(self.amounts)).max() or 1.0 for soft in self.soft)],
             "arm_names": self.arms,
-            "resource_names": [*self.resources, *(soft.name for soft, _ in self.soft)],
+            "resource_names": [*self.resources, *(soft.name for soft in self.soft)],
             "contexts": self.contexts,
             "preview": preview,
             "refill": [*refill, *[0.0] * len(self.soft)],
             "soft": [False] * len(units) + [True] * len(self.soft),
         }
-        budget = [*self.budget, *(soft.budget for soft, _ in self.soft)]
+        budget = [*self.budget, *(soft.budget for soft in self.soft)]
         instance = (
             Stochastic(self.rewards, self.all_costs, budget, horizon, **options)
             if horizon

@@ -14,7 +14,7 @@ from bwk_ref.model.errors import InputError
 from proofs_check.tables import arrays, contexts, names, ordering
 from proofs_check.tables.columns import Columns
 from proofs_check.tables.outcomes import Outcomes
-from proofs_check.tables.source import SUMMARY, Source, open_source
+from proofs_check.tables.source import SUMMARY, Source
 
 MAX_BYTES = 4 * 10**9
 MAX_ROWS = 50_000_000
@@ -28,9 +28,8 @@ def read_table(path: str, columns: Columns, sequence: bool = True) -> Outcomes:
     _limit(len(columns.budget) + len(columns.soft), validation.MAX_RESOURCES, "budgets")
     if path.lower().endswith(".npz"):
         return arrays.read(path, columns).without_null()
-    required = [*columns.round, columns.arm, *dict.fromkeys(columns.amounts)]
-    with open_source(path, required, columns.encoding, columns.decimal) as source:
-        return _pivot(source, columns, sequence).without_null()
+    required = [*columns.round, columns.arm, *columns.amounts]
+    return _pivot(columns.open(path, required), columns, sequence).without_null()
 
 
 def _limit(size: int, most: int, what: str) -> None:
@@ -46,7 +45,7 @@ def _wide(source: Source, quantities: list[str]) -> dict[str, list[int]]:
     for k, column in enumerate(source.columns):
         for name in sorted(quantities, key=len, reverse=True):
             word, gap = r"[\W_]*".join(map(re.escape, names.folded(name).split("_"))), r"[\s_.:|/(\[-]+"
-            if match := re.fullmatch(rf"(.+?){gap}{word}[)\]]?|{word}{gap}(.+?)[)\]]?", column, re.I):
+            if match := re.fullmatch(rf"(.+?){gap}{word}[)\]]?|{word}{gap}(.+?)[)\]]?", column, re.I | re.S):
                 if found.setdefault(match[1] or match[2], {}).setdefault(name, k) != k:
                     raise InputError(f"{source.path} has more than one column {names.shown(column)}")
                 break
@@ -123,14 +122,14 @@ def _rounds(path: str, keys: dict[str, pl.Series], sequence: bool) -> tuple[Indi
                     f"{path}, column {names.shown(title)}: the order of the rounds is not clear, as labels "
                     f"such as {names.shown(cells[0])} can be read in two ways. {NUMBER_THEM}"
                 )
-        rounds = ranks if rounds is None else ordering.dense(rounds * (int(ranks.max()) + 1) + ranks)
+        rounds = ranks if rounds is None else np.unique_inverse(rounds * (ranks.max() + 1) + ranks)[1]
     assert rounds is not None
-    return rounds if sure else ordering.dense(np.unique(rounds, return_index=True)[1])[rounds], sure
+    return rounds if sure else np.unique(rounds, return_index=True)[1].argsort().argsort()[rounds], sure
 
 
 def _places(source: Source, rows: _Rows, rounds: Indices, columns: Columns) -> tuple[Indices, pl.Series]:
     """The row of each round and arm, or -1 where --missing lets it count as 0; and the arms."""
-    (arm, arms), path, unit, lines = ordering.by_label(rows.arms), source.path, source.grid.unit, rows.lines
+    (arm, arms), path, unit, lines = ordering.by_label(rows.arms), source.path, source.unit, rows.lines
     _limit(len(arms), validation.MAX_ARMS, f"arms in {path}")
     slots = rounds * len(arms) + arm
     order = np.argsort(slots, kind="stable")
@@ -163,7 +162,7 @@ def _places(source: Source, rows: _Rows, rounds: Indices, columns: Columns) -> t
 
 
 def _pivot(source: Source, columns: Columns, sequence: bool) -> Outcomes:
-    path, unit, notes, rows = source.path, source.grid.unit, source.notes, _rows(source, columns)
+    path, unit, notes, rows = source.path, source.unit, source.notes, _rows(source, columns)
     if not len(rows.lines):
         raise InputError(f"{path} has no complete row")
     rounds, sure = _rounds(path, rows.keys, sequence)
@@ -190,7 +189,7 @@ def _pivot(source: Source, columns: Columns, sequence: bool) -> Outcomes:
         notes.append(
             f"The rounds are reordered by label, from {rows.round(last[0])} to {rows.round(last[-1])}."
         )
-    hard, place = slice(1, 1 + len(columns.budget)), {name: k for k, name in enumerate(columns.amounts)}
+    hard = slice(1, 1 + len(columns.budget))
     return Outcomes(
         path,
         table[:, :, 0],
@@ -203,8 +202,9 @@ def _pivot(source: Source, columns: Columns, sequence: bool) -> Outcomes:
         tuple(cells.gather(last) for title, cells in rows.keys.items() if title),
         notes,
         columns.refills,
-        tuple((soft, soft.cost(lambda name: table[:, :, place[name]])) for soft in columns.soft),
-        contexts.read(source, rows.lines, rows.context, places) if rows.context else None,
+        columns.soft,
+        {name: table[:, :, k] for k, name in enumerate(columns.soft_amounts, hard.stop)},
+        *contexts.read(source, rows.lines, rows.context, places),
     )
 
 

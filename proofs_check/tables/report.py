@@ -105,7 +105,8 @@ class Comparison:
         problem, (rounds, arms) = instance.problem, table.rewards.shape
         order = f"resampled to T = {problem.horizon:,}" if self.kind == "lp_bound" else "played in order"
         norm = f"; the budget bounds the ℓ_{problem.norm:g} norm" if problem.norm < math.inf else ""
-        yield Text(f"{table.name}: {rounds:,} rounds of {arms:,} arms, {order}.", verbatim=True)
+        size = f"{rounds:,} round{'s' * (rounds > 1)} of {arms:,} arm{'s' * (arms > 1)}"
+        yield Text(f"{table.name}: {size}, {order}.", verbatim=True)
         yield from (Text(note, verbatim=True) for note in table.notes)
         yield from (Text(caution, verbatim=True) for caution in self.cautions)
         told = [

@@ -103,6 +103,106 @@ def test_a_soft_constraint_is_judged_at_the_end_and_reported_at_its_worst(words,
     assert detail in results["audit.soft"]["detail"]
 
 
+def write_table(header, rows):
+    Path("t.csv").write_text("\n".join([header, *(",".join(map(str, row)) for row in rows)]))
+
+
+def two_markets(context):
+    """In each market one arm pays in three rounds of four, and the other in the fourth."""
+    pays = [(t, i, int((i == t % 2) != (t % 8 > 5))) for t in range(400) for i in (0, 1)]
+    write_table("round,arm,reward,usd,z", [(t, i, r, 1, context(t)) for t, i, r in pays])
+    wise = [(t, i, r, 1, context(t)) for t, i, r in pays if i == t % 2]
+    return wise, [(t, i, r, 1, context(t)) for t, i, r in pays if i == 0]
+
+
+WITH_Z = "--budget usd=400 --table t.csv --context z", "round,arm,reward,usd,z"
+
+
+@pytest.mark.parametrize("context", [lambda t: "ab"[t % 2], lambda t: t % 2 - 0.5])
+def test_with_contexts_the_benchmark_is_the_best_rule(context):
+    (wise, blind), (words, header) = two_markets(context), WITH_Z
+    status, results = audit(wise, f"{words} --bound 1", header)
+    assert status == 0
+    assert "ALG = 300, OPT_LP = 300," in results["audit.regret"]["detail"]
+    assert audit(blind, f"{words} --bound 99", header)[0] == 1
+    assert audit(wise, f"{words} --bound 99 --preview", header)[0] == 1
+
+
+def test_a_rule_that_knows_features_by_heart_convicts_nobody():
+    (wise, _), (words, header) = two_markets(lambda t: t % 2 + t / 1024), WITH_Z
+    assert audit(wise, f"{words} --bound 101", header)[0] == 0
+    assert audit(wise, f"{words} --bound 1", header)[1]["audit.regret"]["outcome"] == "inconclusive"
+    idle = [(t, "null", 0, 0, z) for t, *_, z in wise]
+    assert audit(idle, f"{words} --bound 150", header)[1]["audit.regret"]["outcome"] == "violated"
+
+
+@pytest.mark.parametrize("words", ["--refill usd=1", "--budget usd=400 --at-least usd=100"])
+def test_no_model_is_judged_against_a_preview_that_it_lacks(words):
+    _, blind = two_markets(lambda t: "a")
+    assert audit(blind, f"{words} --table t.csv --bound 1 --opt 200", WITH_Z[1])[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("context", "logged"),
+    [
+        (lambda t: "ab"[t % 2], str),
+        (lambda t: t % 2 == 0, lambda z: str(z).lower()),
+        (lambda t: t % 3, float),
+        (lambda t: np.sin(t), "{:.3f}".format),
+    ],
+)
+def test_a_context_must_be_the_tables(context, logged):
+    rows = [(*row[:4], logged(row[4])) for row in two_markets(context)[0]]
+    assert audit(rows, *WITH_Z)[0] == 0
+    assert audit([row[:4] for row in rows], WITH_Z[0])[0] == 0
+    rows[50] = (*rows[50][:4], rows[49][4])
+    status, results = audit(rows, *WITH_Z)
+    assert (status, results["audit.outcomes"]["counterexample"]["case"]["line"]) == (1, 52)
+
+
+def test_contexts_in_another_code_are_refused(capsys):
+    assert audit(two_markets(lambda t: t % 2)[0], *WITH_Z)[0] == 0
+    two_markets(lambda t: "ab"[t % 2])
+    assert main(["audit", "log.csv", *WITH_Z[0].split()]) == 2
+    assert "'0' is none of the table's 'a', 'b'" in capsys.readouterr().err
+
+
+def test_a_vector_of_features_in_an_array():
+    np.savez("t.npz", rewards=np.ones((2, 1)), usd=np.ones((2, 1)), x=[[0.5, 1.5], [2.5, 3.5]])
+    for last, status in ((3.5, 0), (1.5, 1)):
+        rows = [(0, 1, 0.5, 1.5), (0, 1, 2.5, last)]
+        assert audit(rows, "--budget usd=2 --table t.npz --context x", "arm,usd,x_0,x_1")[0] == status
+
+
+@pytest.mark.parametrize(("lag", "extra"), [(0, 0), (1, 0), (1, -1), (0, 1)])
+@pytest.mark.parametrize(("kind", "form"), [(np.float64, ""), (np.float32, ".9g"), (np.float64, ".6f")])
+def test_a_balance_follows_the_costs_and_the_refills(lag, extra, kind, form):
+    rows = played()
+    steps = np.ravel([(0.001, -row[3]) for row in rows]).astype(kind)
+    balance = steps.cumsum()[1 - lag :: 2] + kind(0.001 * extra)
+
+    def outcome(balance, rows=rows, words=""):
+        logged = [
+            (*row[:3], *(format(float(x), form) for x in (row[3], balance[row[0] - 1]))) for row in rows
+        ]
+        return audit(logged, f"{REFILL} {words}", "round,arm,reward,usd,remaining")[1]["audit.totals"][
+            "outcome"
+        ]
+
+    assert outcome(balance) == "holds"
+    assert outcome(balance, [row for row in rows if row[1] == 0]) == "holds"
+    assert outcome(balance + kind(0.001) * (np.arange(T) > 700)) == "violated"  # a refill booked twice
+    assert outcome(balance * 1.01, words="--remaining usd=remaining") == "violated"
+
+
+def test_a_rounded_balance_of_whole_costs():
+    rows = [
+        (t, "a" if t % 7 == 0 else "null", 0, int(t % 7 == 0), f"{t / 7 - t // 7:.1f}") for t in range(1, 99)
+    ]
+    words = f"--refill usd={1 / 7} --remaining usd=purse"
+    assert audit(rows, words, "round,arm,reward,usd,purse")[0] == 0
+
+
 def test_with_a_preview_the_benchmark_chooses_in_each_round():
     rows = [(t, "a", t % 2, 1) for t in range(20)]
     Path("t.csv").write_text("round,arm,reward,usd\n" + "".join("{},{},{},{}\n".format(*row) for row in rows))

@@ -15,7 +15,7 @@ import polars as pl
 import pytest
 
 import bwk_ref as bwk
-from proofs_check.tables import Columns, arrays, formats, read, read_table, source
+from proofs_check.tables import Columns, arrays, formats, read, read_table
 
 COLUMNS = Columns({"usd": 5.0, "api_seconds": 9000.0})
 HEADER = ["round", "arm", "reward", "usd", "api_seconds"]
@@ -165,9 +165,9 @@ def test_saved_forms_give_the_clean_table(load, form):
 
 
 REFUSED = [
-    (with_cell(30, 2, "NaN"), "line 32, column 'reward': 'NaN' is not a number"),
+    (with_cell(30, 2, "NaN"), "line 32, column 'reward': 'NaN' is not a finite number"),
     (with_cell(30, 3, "-0.5"), "line 32, column 'usd': '-0.5' is negative"),
-    (with_cell(30, 3, "inf"), "line 32, column 'usd': 'inf' is not finite"),
+    (with_cell(30, 3, "inf"), "line 32, column 'usd': 'inf' is not a finite number"),
     (with_cell(30, 3, "1 kg"), "line 32, column 'usd': '1 kg' is not a number"),
     (text(changed(3, "${}".format)).replace("$0.0,", "€0.0,"), r"line 35, column 'usd': '€0.0' is not in \$"),
     (text().replace("1030\n", "1030,,9\n"), "line 32: there are more cells"),
@@ -197,7 +197,7 @@ REFUSED = [
     (gzip.compress(text().encode())[:-20], "cannot read"),
     (b"PAR1 and no more", "cannot read"),
     (text().replace("café", "a\0"), "line 4 holds a NUL"),
-    (SAVED["JSON Lines"] + '{"round": 13, \n', "line 37: .* is not one JSON object"),
+    (SAVED["JSON Lines"] + '{"round": 13, \n', "line 37 is not JSON"),
     (text([]), "a header but no rows"),
     ("\n", "is empty"),
 ]
@@ -308,7 +308,7 @@ def test_resampled_rounds_need_no_order(load):
         (read, "MAX_ROWS", "more rows"),
         (arrays, "MAX_CELLS", "more rewards and costs"),
         (bwk.model.validation, "MAX_ARMS", "more arms"),
-        (source, "MAX_COLUMNS", "columns, and the limit"),
+        (formats, "MAX_COLUMNS", "columns, and the limit"),
     ],
 )
 def test_limits(load, monkeypatch, module, limit, message):
