@@ -75,6 +75,11 @@ class Wager:
         return bool(np.logaddexp.reduce(counted, axis=None) >= -math.log(alpha))
 
 
+def runs_to_confirm(delta: float) -> int:
+    """If every one of them fails."""
+    return math.ceil(math.log(ALPHA / 2 / (len(RIVALS) + 1)) / math.log(delta))
+
+
 def confirmed(fails: Callable[[int], bool], delta: float) -> bool:
     """Whether a few fresh runs show a failure rate above δ. False does not show the opposite."""
     rate = FailureRate(fails, delta)

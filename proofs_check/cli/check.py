@@ -6,7 +6,9 @@ from typing import Any
 import bwk_ref as bwk
 from proofs_check import user_code
 from proofs_check.cli import claims, options
+from proofs_check.framework import progress
 from proofs_check.oracle.checks import NAMES, checks
+from proofs_check.oracle.plan import planned
 from proofs_check.oracle.subject import TIMEOUT
 
 LEARNERS = ("Hedge", "AdaHedge", "GradientDescent", "Exp3", "Exp3IX", "Exp3P", "TsallisINF", "UCB1")
@@ -24,7 +26,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="REFERENCE",
         help="compare with a built-in, such as lagrange or Hedge, or FILE.py:NAME",
     )
-    add("--engine", choices=["auto", "python", "numba"], help="numba compiles your class for the long runs")
+    add("--engine", choices=["auto", "python", "numba"], help="python never compiles your class")
+    add(
+        "--longest",
+        type=options.whole,
+        metavar="ROUNDS",
+        help="of one run; by default less for a slow policy",
+    )
     add("--timeout", type=float, metavar="SECONDS", help=f"for one call of your code; default {TIMEOUT:g}")
     claims.add_arguments(parser)
 
@@ -57,4 +65,10 @@ def main(args: argparse.Namespace) -> int:
             given[key] = readers[key](value) if key in readers else value
             command += [f"--{key.replace('_', '-')}", str(value)]
     found = checks(policy, *args.claim, **given)
-    return claims.judge(f"Check of {args.policy}", found, command, args)
+    note = ""
+    if not (args.list or args.replay):
+        with progress.ticking("timing the policy"):
+            found, note, estimate = planned(found, args.profile, args.longest, args.select, args.skip)
+        for line in filter(None, (note, estimate)):
+            progress.say(line)
+    return claims.judge(f"Check of {args.policy}", found, command, args, note=note)

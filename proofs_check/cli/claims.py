@@ -4,6 +4,7 @@ import argparse
 import itertools
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 
 from proofs_check import files
 from proofs_check.cli import junit, options, verdicts
@@ -28,7 +29,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--junit", metavar="FILE", help="write the results as JUnit XML")
 
 
-def judge(title: str, claims: Sequence[Claim], command: list[str], args: argparse.Namespace) -> int:
+def judge(
+    title: str, claims: Sequence[Claim], command: list[str], args: argparse.Namespace, note: str = ""
+) -> int:
     """Check the claims and report. `command` is what rebuilds them, for the line that replays."""
     if args.list:
         chosen = suite.matching(claims, args.select or "*")
@@ -46,7 +49,7 @@ def judge(title: str, claims: Sequence[Claim], command: list[str], args: argpars
     else:
         asked = {key: getattr(args, key) for key in ("seed", "profile", "select", "skip", "xfail")}
         verdict = suite.verify(claims, controls=controls, progress=progress, contain=True, **asked)
-        verdict = counterexamples.save(verdict, args.save, command)
+        verdict = counterexamples.save(replace(verdict, note=note), args.save, command)
     if args.junit:
         files.write(args.junit, junit.render(verdict, title))
     figures = options.wants_figures(args) and not controls

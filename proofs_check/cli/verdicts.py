@@ -16,7 +16,7 @@ def _statements(verdict: Verdict, claims: Sequence[Claim], figures: bool) -> Ite
     for result in verdict:
         yield Formula(result.statement, result.latex, result.id, result.outcome)
         claim, shown = by_id[result.id], result.counterexample or result.tightest
-        if figures and claim.illustrate and shown:
+        if figures and claim.illustrate and shown and not shown.figure and result.outcome != "skipped":
             rng = np.random.default_rng(shown.seed)
             try:
                 for figure in claim.illustrate(claim.subject, rng, **shown.case):
@@ -32,4 +32,5 @@ def report(
 ) -> Report:
     """`figures` reruns the tightest case of each claim that can draw it."""
     data = {"profile": verdict.profile, "ok": verdict.ok, "results": [asdict(result) for result in verdict]}
+    data |= {"note": verdict.note} if verdict.note else {}
     return Report(title, provenance, [*verdict.blocks(), *_statements(verdict, claims, figures)], data)

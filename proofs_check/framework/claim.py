@@ -40,6 +40,7 @@ class Inequality:
         note: what a failure points to.
         remark: what the report should say even if the claim holds.
         gauge: whether lhs/rhs says how close the case came. It does not for an identity.
+        cause, figure: of a failure. Violations with one cause are one finding, which the figure shows.
     """
 
     lhs: Any
@@ -52,6 +53,8 @@ class Inequality:
     note: str = ""
     remark: str = ""
     gauge: bool = True
+    cause: str = ""
+    figure: Figure | None = None
 
     def __post_init__(self) -> None:
         if not 0 <= self.delta < 0.5:
@@ -114,6 +117,8 @@ class Claim:
         shrink: smaller variants of a violating case. They must be cases that the claim covers.
         follow_up: (subject, rng, **case) -> a finding, about a case that fails more often than δ. It raises
             Inconclusive if the inequality only stands in for what was claimed, and that is not refuted.
+        glance: a cheap `evaluate`, which never fails. Claims that have one and share the first part of their
+            id are checked in the order of its closeness, and only until one is violated.
         latex: the statement, typeset.
         illustrate: (subject, rng, **case) -> figures of the tightest case, for a report.
     """
@@ -136,6 +141,7 @@ class Claim:
     thorough: Sequence[Case] = ()
     shrink: Callable[[Case], Iterable[Case]] | None = None
     follow_up: Callable[..., str] | None = None
+    glance: Callable[..., Iterable[Inequality]] | None = None
     latex: str = ""
     illustrate: Callable[..., Iterable[Figure]] | None = None
 

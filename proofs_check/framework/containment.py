@@ -15,7 +15,7 @@ import joblib
 import numpy as np
 
 from bwk_ref.running.workers import process_lock
-from proofs_check.framework import watchdog
+from proofs_check.framework import progress, watchdog
 from proofs_check.framework.claim import Claim, Inequality
 from proofs_check.framework.verdict import Result, Witness
 
@@ -39,6 +39,12 @@ def alone(check: Check, claim: Claim) -> Result:
             return check(claim)
         except SystemExit as error:
             return Result.of(claim, "error", detail=f"the claim called exit({error.code!r})")
+
+
+def talking(check: Check, claim: Claim) -> Result:
+    """`check(claim)`, with a line of progress every few seconds."""
+    with progress.ticking(claim.id):
+        return check(claim)
 
 
 def in_child(check: Check, claims: Sequence[Claim]) -> Iterator[Result]:

@@ -13,6 +13,7 @@ import numpy as np
 
 from bwk_ref.model.errors import InputError, PolicyError
 from proofs_check import faults, stats
+from proofs_check.framework import progress
 from proofs_check.framework.claim import Case, Claim, Inconclusive, Inequality, Profile
 from proofs_check.framework.means import Expectation, Undecided
 from proofs_check.framework.verdict import Result, Witness
@@ -88,7 +89,7 @@ class _Attempt:
         try:
             inequalities = evaluate(self.claim, case, seed, self.level)
         except Undecided as reason:
-            self.doubts.append(f"{reason}, in the case {case}")
+            self.doubts.append(f"{reason}\ncase: {case}")
             if len(self.doubts) >= MAX_DOUBTS:
                 raise Inconclusive("\n".join(self.doubts)) from reason
             return []
@@ -132,7 +133,7 @@ class _Attempt:
     def convicts(self, witness: Witness, delta: float) -> bool:
         """Fresh runs confirm the failure, or clear it, or leave a doubt."""
         alpha = self.level()
-        rate, why = stats.FailureRate(self.fails_again(witness), delta), ""
+        rate, why = stats.FailureRate(self.fails_again(witness, delta), delta), ""
         if rate.exceeds(SUSPICION, RUNS_TO_CONVICT if self.doubts else RUNS_TO_CLEAR):
             try:
                 if self.claim.follow_up:
@@ -151,8 +152,16 @@ class _Attempt:
             self.doubts.append(f"{replace(witness, note='')}. It {seen}. {why}")
         return False
 
-    def fails_again(self, witness: Witness) -> Callable[[int], bool]:
+    def fails_again(self, witness: Witness, delta: float) -> Callable[[int], bool]:
+        began, needed = time.perf_counter(), stats.runs_to_confirm(delta)
+
         def fails(run: int) -> bool:
+            left = (time.perf_counter() - began) / max(run, 1) * (needed - run)
+            estimate = f", about {progress.duration(left)} left" if 0 < run < needed else ""
+            seen = str(witness).partition("\n")[0]
+            progress.now.stage = (
+                f"{seen}. Confirming: fresh run {run + 1} of {max(needed, run + 1)} or more{estimate}"
+            )
             found = self.run(witness.case, self.seed_of(witness.case, "fresh", self.tests, run))
             return any(i.label == witness.label and not i.holds for i in found)
 
@@ -179,6 +188,7 @@ class _Attempt:
     def shrunk(self, witness: Witness) -> Witness:
         """The smallest variant that still refutes the claim by itself. The verdict is already settled."""
         self.diagnosis = self.diagnoses.get(witness.seed, "")
+        progress.now.stage = "violated; looking for a smaller case"
         for _ in range(MAX_SHRINKS):
             if (smaller := next(self.refuting_variants(witness), None)) is None:
                 break
@@ -194,7 +204,9 @@ class _Attempt:
                 continue
             if failed := next((i for i in found if i.label == witness.label and not i.holds), None):
                 smaller = Witness.of(failed, case, seed)
-                if failed.delta == 0 or stats.confirmed(self.fails_again(smaller), failed.delta):
+                if failed.delta == 0 or stats.confirmed(
+                    self.fails_again(smaller, failed.delta), failed.delta
+                ):
                     yield smaller
 
 

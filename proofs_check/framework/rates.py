@@ -13,10 +13,12 @@ from typing import TypeAlias
 
 from bwk_ref.model import validation
 from bwk_ref.model.errors import InputError
-from proofs_check.framework.claim import Inconclusive, Inequality
+from proofs_check.framework.claim import Inequality
+from proofs_check.framework.means import Undecided
 
 Measure: TypeAlias = Callable[[int], float]
 
+LABEL = "the power of T in the loss"
 STEP = 4
 FIRST, LEAST, SETTLED, LONGEST = 16_000, 256_000, 1_024_000, 16_384_000
 DELTA = 0.0005
@@ -42,6 +44,10 @@ class Ladder:
     horizons: list[int] = field(default_factory=list)
     losses: list[float] = field(default_factory=list)
 
+    @staticmethod
+    def of(measure: Measure, horizons: list[int]) -> Ladder:
+        return Ladder(horizons, [measure(horizon) for horizon in horizons])
+
     def add(self, horizon: int, loss: float) -> None:
         if not math.isfinite(loss):
             raise ValueError(f"the loss at T = {horizon:,} is {loss}")
@@ -61,19 +67,23 @@ class Ladder:
         """Over the last step, and nearly so over the last two: one step may be a tooth of a saw."""
         return self.power() > power and self.power(-3) > power - 0.05
 
+    @property
+    def starting(self) -> bool:
+        """The power is still coming down, as after a slow start. A lasting loss makes it rise."""
+        return self.power() < self.power(-3, -2) - 0.03
+
     def limit(self, slowest: float) -> float:
         """Where the loss per round ends, if each fall is the same fraction of the one before (Aitken).
 
-        While the power is still coming down, the last two falls say little, and the rate √T is assumed.
+        While it is `starting`, that fraction says little, and the rate √T is assumed.
         """
         before, last = self.share(-3) - self.share(-2), self.share(-2) - self.share(-1)
-        steady = self.power(-3, -2) < self.power() + 0.03
-        most = float(STEP ** (min(slowest, 0.99) - 1)) if steady else STEP**-0.5
+        most = float(STEP ** ((0.5 if self.starting else min(slowest, 0.99)) - 1))
         ratio = min(last / before, most) if before > 0 else 1 / STEP
         return self.share() - last * ratio / (1 - ratio)
 
     def __str__(self) -> str:
-        shares = ", ".join(f"{100 * self.share(k):.3g}% at T = {T:,}" for k, T in enumerate(self.horizons))
+        shares = ", ".join(f"{self.share(k):.2%} at T = {T:,}" for k, T in enumerate(self.horizons))
         grows = f", and the total grows as T^{self.power():.2f}" if min(self.losses[-2:]) > 0 else ""
         return f"the loss per round is {shares}{grows}"
 
@@ -117,12 +127,15 @@ class Growth:
 
     def vanishes(self, ladder: Ladder) -> bool:
         horizon, share = ladder.horizons[-1], ladder.share()
-        if self.scale is None or share <= NEGLIGIBLE * self.scale:
+        if self.scale is None:
             return True
+        if share <= NEGLIGIBLE * self.scale:  # unless it is on its way up, from a start that hides a fault
+            return 2 * share - ladder.share(-2) <= FLOOR / 2 * self.scale
         if ladder.power() > (slowest := max(FALLING, self.allowed(horizon))):
             return False
         trusted = horizon >= min(self.trusted, max(self.longest, SETTLED))
-        return share <= SMALL * self.scale or (trusted and ladder.limit(slowest) <= FLOOR * self.scale)
+        floor = max(FLOOR * self.scale, share / 2 if horizon >= LONGEST and ladder.starting else 0)
+        return share <= SMALL * self.scale or (trusted and ladder.limit(slowest) <= floor)
 
     def keeps_rate(self, ladder: Ladder) -> bool:
         horizon = ladder.horizons[-1]
@@ -139,17 +152,14 @@ class Growth:
         if self.rate is not None and len(ladder.losses) > 3:
             powers = [ladder.power(k - 1, k) for k in (-3, -2, -1)]
             steady = min(powers) > stated and powers[-1] > powers[0] - 0.03
-            if (
-                steady
-                and not self.keeps_rate(ladder)
-                and (powers[-1] < FALLING or total > self.excused(horizon))
-            ):
+            plateau = powers[-1] > FALLING and total <= self.excused(horizon)
+            if steady and not plateau and not self.keeps_rate(ladder):
                 return stated
         linear = max(stated, min(power for start, power in LINEAR.items() if horizon >= start))
         return linear if total > self.excused(horizon) and ladder.steeper(linear) else None
 
-    def judge(self, measure: Measure, label: str = "the power of horizon in the loss") -> Inequality:
-        """Climbs until the loss passes or convicts. It raises Inconclusive if the ladder ends first."""
+    def judge(self, measure: Measure, label: str = LABEL) -> Inequality:
+        """Climbs until the loss passes or convicts. It raises Undecided if the ladder ends first."""
         ladder = Ladder()
         for horizon in rungs(self.longest, 3 if self.rate is None else 4):
             ladder.add(horizon, measure(horizon))
@@ -166,7 +176,7 @@ class Growth:
                 return Inequality(
                     power, self.allowed(horizon), label, delta=self.delta, remark=remark * unseen
                 )
-        raise Inconclusive(f"{ladder}. {self.doubt(ladder)}")
+        raise Undecided(f"{ladder}. {self.doubt(ladder)}")
 
     def doubt(self, ladder: Ladder) -> str:
         if self.scale is not None and ladder.share() > NEGLIGIBLE * self.scale:
@@ -180,7 +190,7 @@ class Growth:
 
 
 def grows_at_most(
-    measure: Measure, rate: float, label: str = "", *, longest: int = SETTLED, delta: float = DELTA
+    measure: Measure, rate: float, label: str = LABEL, *, longest: int = SETTLED, delta: float = 0.01
 ) -> Inequality:
     """The statement that `measure(T)`, a loss in any units, is at most T^rate up to logarithms.
 
@@ -196,4 +206,4 @@ def grows_at_most(
     if longest < 1_000:
         raise InputError(f"a rate needs runs of at least 1,000 rounds, not longest={longest}")
     test = Growth(rate, longest, least=longest, scale=None, settled=longest, excused=lambda _: 0, delta=delta)
-    return test.judge(measure, label or "the power of T in the loss")
+    return test.judge(measure, label)

@@ -1,8 +1,13 @@
 """Selects claims and checks them in parallel, through joblib."""
 
+from __future__ import annotations
+
+import contextlib
 import functools
+import math
+import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor
 from dataclasses import replace
 from fnmatch import fnmatchcase
@@ -78,7 +83,9 @@ def verify(
     pending = [claim for claim in claims if claim.id not in skipped]
 
     check = functools.partial(falsify_control if controls else falsify, seed=seed, profile=profile)
-    for result in _results(check, pending, workers, contain):
+    talking = functools.partial(containment.talking, check) if progress else check
+    run = functools.partial(_results, talking, workers=workers, contain=contain)
+    for result in _staged(run, pending, expected):
         results[result.id] = (
             expecting_failure(result, expected[result.id]) if result.id in expected else result
         )
@@ -87,9 +94,52 @@ def verify(
     return Verdict(tuple(results[claim.id] for claim in claims), seed, profile)
 
 
+def _staged(
+    run: Callable[[list[Claim]], Generator[Result]], claims: list[Claim], expected: Container[str]
+) -> Iterator[Result]:
+    """Claims with a glance wait for the others. Then the most suspect go first, until one is violated.
+
+    Results count in that order, whichever arrives first, so the number of workers changes nothing.
+    """
+    groups: dict[str, list[Claim]] = {}
+    for claim in claims:
+        if claim.glance and claim.id not in expected:
+            groups.setdefault(claim.id.split(".")[0], []).append(claim)
+    waiting = {c.id: c.glance for group in groups.values() for c in group if c.glance and len(group) > 1}
+    first = [
+        replace(c, evaluate=waiting[c.id], repeats=1, shrink=None) if c.id in waiting else c for c in claims
+    ]
+    glances = {}
+    for result in run(first):
+        if result.id in waiting:
+            glances[result.id] = result
+        else:
+            yield result
+
+    def suspicion(claim: Claim) -> float:
+        seen = glances[claim.id]
+        return math.inf if seen.counterexample else seen.tightest.lhs if seen.tightest else 0.0
+
+    for group in (group for group in groups.values() if len(group) > 1):
+        queue, arrived, guilty = sorted(group, key=suspicion, reverse=True), {}, ""
+        with warnings.catch_warnings(action="ignore"), contextlib.closing(run(queue[:])) as results:
+            while queue and not guilty:
+                while queue[0].id not in arrived:
+                    result = next(results)
+                    arrived[result.id] = result
+                result = arrived[queue.pop(0).id]
+                guilty = result.id if result.outcome == "violated" else ""
+                yield result
+            if not queue:
+                next(results, None)  # so that the pool is kept
+        for claim in queue:
+            detail = f"not followed to long runs, since {guilty} is violated"
+            yield replace(glances[claim.id], outcome="skipped", detail=detail, counterexample=None)
+
+
 def _results(
     check: containment.Check, claims: list[Claim], workers: int | None, contain: bool
-) -> Iterator[Result]:
+) -> Generator[Result]:
     """A pool does not say which claim ended a worker, so the claims that are left then go one by one."""
     left, in_child = {claim.id: claim for claim in claims}, functools.partial(containment.in_child, check)
     task, here = functools.partial(containment.alone, check), in_child if contain else None

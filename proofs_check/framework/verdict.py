@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from proofs_check.framework.claim import Case, Claim, Evidence, Inequality
-from proofs_check.report.model import Block, Cell, Number, Outcome, Table, Text
+from proofs_check.report.model import Block, Cell, Figure, Heading, Number, Outcome, Table, Text
 
 HOLDS, VIOLATED, NOT_ESTABLISHED = 0, 1, 3
 """Exit statuses. 2 is bad input, which has no verdict."""
@@ -26,11 +27,14 @@ class Witness:
     closeness: float
     note: str = ""
     gauge: bool = True
+    cause: str = ""
+    figure: Figure | None = None
 
     @staticmethod
     def of(inequality: Inequality, case: Case, seed: int) -> Witness:
         i = inequality
-        return Witness(case, seed, i.label, float(i.lhs), float(i.rhs), i.closeness, i.note, i.gauge)
+        sides = float(i.lhs), float(i.rhs)
+        return Witness(case, seed, i.label, *sides, i.closeness, i.note, i.gauge, i.cause, i.figure)
 
     def __str__(self) -> str:
         sides = f"{self.lhs:.6g} > {self.rhs:.6g}" if self.gauge else ""
@@ -70,19 +74,28 @@ class Result:
 
     def __str__(self) -> str:
         found = self.counterexample
-        lines = [f"{self.id}: {self.outcome}", f"claim: {self.statement}", self.detail]
-        lines += [f"found: {found}", f"case: {found.case}"] if found else []
+        lines = [f"{self.id}: {self.outcome}", f"claim: {self.statement}"]
+        if found is None or self.detail != found.note:
+            lines += self.detail.split("\n")
+        if found:
+            shown = str(found).split("\n")
+            lines += [
+                f"found: {shown[0]}",
+                *(shown[1:] if "\n" not in self.detail or self.detail == found.note else ()),
+            ]
+            lines += [f"case: {found.case}"]
         lines += [f"saved: {self.file}", f"replay: {self.replay}"] if self.file else []
         return "\n  ".join(line for line in lines if line)
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """The results of a suite. `verdict[id]` is one of them."""
+    """The results of a suite. `verdict[id]` is one of them. `note` says what limited the runs."""
 
     results: tuple[Result, ...]
     seed: int
     profile: str
+    note: str = field(default="", compare=False)
 
     @property
     def status(self) -> int:
@@ -103,14 +116,42 @@ class Verdict:
     def __getitem__(self, id: str) -> Result:
         return {result.id: result for result in self.results}[id]
 
+    def findings(self) -> Iterator[Block]:
+        """The violations, one for each cause, with the other claims in which that cause was seen."""
+        by_cause: dict[str, list[Result]] = {}
+        for result in self:
+            if result.counterexample:
+                by_cause.setdefault(_cause(result.counterexample) or result.id, []).append(result)
+        for cause, (first, *others) in by_cause.items():
+            glimpsed = [
+                r for r in self if r.outcome == "skipped" and r.tightest and r.tightest.cause == cause
+            ]
+            yield Heading(f"Finding: {cause}")
+            yield Text(str(first), verbatim=True)
+            if first.counterexample and (figure := first.counterexample.figure):
+                yield replace(figure, name=f"{first.id}-{figure.name}")
+            for how, results in (("violates", others), ("shows in the short runs of", glimpsed)):
+                if results:
+                    yield Text(f"The same cause {how} {', '.join(result.id for result in results)}.")
+
     def blocks(self) -> list[Block]:
-        """One row a claim, then what did not simply hold, then the tally."""
+        """The findings, one row a claim, what else did not simply hold, and the tally."""
+        alike: dict[tuple[str, str], list[str]] = {}
+        for r in self:
+            if r.detail and r.outcome in ("holds", "skipped"):
+                alike.setdefault((r.outcome, r.detail), []).append(r.id)
         columns = ["claim", "source", "evidence", "outcome", "cases", "not vacuous", "tightest"]
         tally = ", ".join(f"{count} {outcome}" for outcome, count in Counter(r.outcome for r in self).items())
         return [
+            *self.findings(),
             Table("claims", "", columns, [_row(result) for result in self]),
-            *(Text(str(r), verbatim=True) for r in self if r.outcome != "holds"),
-            *(Text(f"{r.id}: {r.detail}", verbatim=True) for r in self if r.outcome == "holds" and r.detail),
+            *(
+                Text(str(r), verbatim=True)
+                for r in self
+                if r.outcome not in ("holds", "skipped") and not r.counterexample
+            ),
+            *(Text(f"{', '.join(ids)}: {detail}", verbatim=True) for (_, detail), ids in alike.items()),
+            *([Text(self.note, verbatim=True)] if self.note else []),
             Text(f"{tally or 'No claims'}. Tightest: how much of its allowance the closest case used."),
         ]
 
@@ -123,6 +164,13 @@ class Verdict:
         from proofs_check.report import page
 
         return page.fragment(self.blocks())
+
+
+def _cause(witness: Witness) -> str:
+    """As measured. A broken contract has one cause wherever the same line fails in the same way."""
+    if witness.label != "the contract":
+        return witness.cause
+    return re.sub(r"^(in|before) round \d+, |: [^(]*(?= \()|, on \w+\(.*$", "", witness.note, flags=re.S)
 
 
 def _row(r: Result) -> list[Cell]:

@@ -20,6 +20,7 @@ from bwk_ref.model import contract
 
 _T = TypeVar("_T")
 POLL_SECONDS = 0.1
+MAX_CALLERS = 3
 GUARDS = (contract.__file__, protocol.__file__)
 """Every call into users' code is made from one of these files."""
 OURS = ("bwk_ref", "proofs_check")
@@ -85,8 +86,12 @@ def is_users(module: str | None) -> bool:
 
 
 def place(stack: Iterable[tuple[FrameType, int]]) -> str:
-    """The last line reached in the first file of users' code on this stack, which is outermost first."""
+    """The innermost line of users' code on this stack, which is outermost first, and the way to it.
+
+    That is the last line reached in each of the first few files.
+    """
     users = [(f, line) for f, line in stack if is_users(f.f_globals.get("__name__"))]
     own = [(f.f_globals.get("__file__") or f.f_code.co_filename, line) for f, line in users]  # as pickled
-    lines = [line for file, line in own if file == own[0][0]]
-    return f" ({own[0][0]}, line {lines[-1]})" if own else ""
+    callers = [each for each in dict(own).items() if each != own[-1]][:MAX_CALLERS]
+    lines = [f"{file}, line {line}" for file, line in (*own[-1:], *callers[::-1])]
+    return f" ({', called from '.join(lines)})" if own else ""

@@ -18,7 +18,7 @@ from proofs_check.oracle.families import EDGES
 from proofs_check.oracle.request import Bound, Request, check_signature
 from proofs_check.oracle.subject import TIMEOUT, Subject
 
-NAMES = ("no-regret", "competitive", "augmented=PI", "budget-safe", "primal", "dual")
+NAMES = ("no-regret", "rate=ALPHA", "competitive", "augmented=PI", "budget-safe", "primal", "dual")
 ROLES = ("primal", "dual")
 Allowance = float | Callable[[Any], float]
 
@@ -54,7 +54,7 @@ def checks(policy: Any, *claims: str, **options: Unpack[Options]) -> list[Claim]
     if (delta := options.get("delta")) is not None:
         validation.between(delta, "delta", 0, 0.5)
     own = _instances(options.get("instances"))
-    request = Request(_bounds(options.get("bound"), names, own), own, delta)
+    request = Request(_bounds(options.get("bound"), names, own), own, delta, _rate(claims))
 
     role = next((name for name in names if name in ROLES), None)
     subject = Subject(_factory(policy, role, pi is not None), pi is not None, engine, timeout)
@@ -65,8 +65,10 @@ def checks(policy: Any, *claims: str, **options: Unpack[Options]) -> list[Claim]
         elif name == "augmented":
             assert pi is not None
             found += augmented.claims(subject, request, pi)
+        elif name in ("no-regret", "rate"):
+            found += regret.no_regret(subject, request, name)
         else:
-            builders = {"no-regret": regret.no_regret, "competitive": regret.competitive}
+            builders = {"competitive": regret.competitive}
             found += builders.get(name, budget.budget_safe)(subject, request)
     if (reference := options.get("same_as")) is not None:
         other = replace(subject, policy=_factory(reference, role, pi is not None))
@@ -84,12 +86,24 @@ def _parsed(claims: Sequence[str]) -> tuple[list[str], float | None]:
             except ValueError:
                 raise InputError(f"give the trust as in augmented=0.5, not {claim!r}") from None
             validation.between(pi, "the trust in augmented=PI", 0, 1, closed=True)
-        elif claim not in NAMES or name == "augmented":
+        elif (claim not in NAMES and name != "rate") or name in ("augmented", *names):
             raise InputError(f"the claims are {', '.join(NAMES)}, each at most once; not {claim!r}")
         names.append(name)
     if len(kinds := [name for name in names if name in (*ROLES, "augmented")]) > 1:
         raise InputError(f"{kinds[0]} and {kinds[1]} are about different kinds of code; check one at a time")
     return names, pi
+
+
+def _rate(claims: Sequence[str]) -> float | None:
+    for name, _, value in (str(claim).partition("=") for claim in claims):
+        if name == "rate":
+            try:
+                rate = float(value)
+            except ValueError:
+                raise InputError(f"give the power of T as in rate=0.5, not {value!r}") from None
+            validation.between(rate, "the power in rate=ALPHA", 0, 0.99, closed=True)
+            return rate
+    return None
 
 
 def _factory(policy: Any, role: str | None, advised: bool) -> Any:
@@ -114,7 +128,7 @@ def _bounds(given: Any, names: list[str], own: Own) -> dict[str, Bound]:
     if given is None:
         return {}
     if not isinstance(given, Mapping):
-        takers = [name for name in names if name != "budget-safe"] or names
+        takers = [name for name in names if name not in ("budget-safe", "rate")] or names
         if len(takers) != 1:
             raise InputError(
                 "a bound belongs to one claim: name one, or give a mapping from claims to bounds"
@@ -123,6 +137,8 @@ def _bounds(given: Any, names: list[str], own: Own) -> dict[str, Bound]:
     bounds = {str(name).partition("=")[0]: Bound(bound) for name, bound in given.items()}
     problem = build(own_cases(own)[0] if own else EDGES[-1], np.random.default_rng(0), own).problem
     for name, bound in bounds.items():
+        if name == "rate":
+            raise InputError("rate=ALPHA needs no constant; a bound belongs to the claim no-regret")
         if name not in names:
             raise InputError(f"there is a bound for {name!r}, which is not among the claims")
         bound(bwk.Game(3, 1_000, 0.5) if name in ROLES else problem)  # a bad one is bad input

@@ -8,6 +8,7 @@ import numpy as np
 
 from bwk_ref.model import contract
 from proofs_check.framework.claim import Case, Claim, Inconclusive, Inequality
+from proofs_check.framework.means import Undecided
 from proofs_check.oracle import cases, families, leaks
 from proofs_check.oracle.families import BAD, GOOD, arms
 from proofs_check.oracle.request import Request
@@ -17,7 +18,7 @@ from proofs_check.recording.taps import PolicyTap
 
 VALID, SAME, ISOLATED = "the contract", "the same seed gives the same run", "no state survives a run"
 ANSWERS = "every call returns, and act() gives an arm or a distribution over the arms"
-COMPARED_ROUNDS = 2_000
+COMPARED_ROUNDS, EDGE_ROUNDS = 2_000, 5_000
 SEARCH = cases.generated(
     (0, 1, 0.5, 1e-9, 0.1, 0.999), (1, 5), 3, 3, budget=[1, 2.5, 10, 100, 400], horizon=[1, 5, 50, 400]
 )
@@ -36,8 +37,12 @@ TWICE += [  # prices and pacing show only where a budget binds
 
 def _valid(own: cases.Own, subject: Subject, rng: np.random.Generator, **case: Any) -> Iterator[Inequality]:
     """The loop checks every answer, and raises a PolicyError, which refutes the claim."""
-    trace = subject.run(cases.build(case, rng, own), draw_seed(rng))
+    horizon = case.get("horizon", 0) if "rho" in case else 0
+    sized = {**case, "horizon": subject.longest} if horizon > max(subject.longest, EDGE_ROUNDS) else case
+    trace = subject.run(cases.build(sized, rng, own), draw_seed(rng))
     recount.totals(trace)  # no round was left out
+    if horizon > max(subject.longest, EDGE_ROUNDS):
+        raise Undecided(f"all was valid for the plan's {subject.longest:,} rounds, of {horizon:,}")
     yield Inequality(0, 0, VALID, gauge=False, vacuous=not trace.rounds)
 
 

@@ -1,5 +1,6 @@
 """The oracle from Python and from pytest. The command line is cli/check.py."""
 
+import functools
 import inspect
 import os
 from collections.abc import Callable, Sequence
@@ -12,6 +13,7 @@ from proofs_check.framework.claim import Claim, Profile
 from proofs_check.framework.suite import Patterns
 from proofs_check.framework.verdict import Result, Verdict
 from proofs_check.oracle.checks import Options, checks
+from proofs_check.oracle.plan import planned
 
 Path = str | os.PathLike[str]
 
@@ -27,6 +29,7 @@ def check(
     workers: int | None = None,
     save: Path | None = None,
     replay: Path | None = None,
+    longest: int | None = None,
     **options: Unpack[Options],
 ) -> Verdict:
     """Look for a fault in `policy`: against the contract, and against each claim named.
@@ -37,6 +40,7 @@ def check(
         select, skip, xfail: the checks to run, to leave out and to expect to fail, by id or prefix.
         save: a folder for counterexamples. By default nothing is written.
         replay: a saved counterexample, which is evaluated in place of the checks.
+        longest: the longest run, in rounds. By default the profile's, or less if the policy is slow.
         options: bound, instances, delta, same_as, engine and timeout, as in docs/guide/validate.md.
 
     >>> import bwk_ref as bwk
@@ -47,7 +51,9 @@ def check(
     if replay is not None:
         return counterexamples.replay(replay, found)
     chosen: dict[str, Any] = {"select": select, "skip": skip, "xfail": xfail}
+    found, note, _ = planned(found, profile, longest, select, skip)
     verdict = suite.verify(found, seed=seed, profile=profile, workers=workers, contain=workers != 1, **chosen)
+    verdict = replace(verdict, note=note)
     return verdict if save is None else _saved(verdict, save, policy, claims, options)
 
 
@@ -70,6 +76,7 @@ def parametrize(
     workers: int | None = None,
     save: Path | None = "counterexamples",
     replay: Path | None = None,
+    longest: int | None = None,
     **options: Unpack[Options],
 ) -> Any:
     """A pytest decorator that makes one test of each check. The arguments are those of `check`.
@@ -84,13 +91,16 @@ def parametrize(
         select = str(files.read_json(replay).get("claim"))
     selected, skipped, expected = (suite.matching(found, patterns) for patterns in (select, skip, xfail))
 
+    plan = functools.cache(lambda: planned(found, profile, longest, select, skip))
+
     def test(claim: Claim) -> Callable[[], None]:
         def run() -> None:
             __tracebackhide__ = True
             if replay is not None:
                 verdict = counterexamples.replay(replay, found)
             else:
-                verdict = suite.verify(claim, seed=seed, profile=profile, workers=1, contain=workers != 1)
+                (limited,) = (each for each in plan().claims if each.id == claim.id)
+                verdict = suite.verify(limited, seed=seed, profile=profile, workers=1, contain=workers != 1)
                 if save is not None and claim.id not in expected:
                     verdict = _saved(verdict, save, policy, claims, options)
             result = verdict[claim.id]
@@ -99,7 +109,7 @@ def parametrize(
             if result.outcome == "skipped":
                 pytest.xfail(result.detail)
             if result.outcome != "holds":
-                pytest.fail(str(result), pytrace=False)
+                pytest.fail(f"{result}\n{plan().note if replay is None else ''}".strip(), pytrace=False)
 
         return run
 

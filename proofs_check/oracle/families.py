@@ -55,78 +55,89 @@ CONSTANT_WINNER = arms(0.75, (0.2, 0.1), (1, 0.1), horizon=LONGEST)
 # or NaN scores go to the first arm or the last, so the winner is neither.
 LARGE_BUDGET = arms(1, (0.1, 0.1), (1, 0.1), (0.1, 0.1), horizon=LONGEST)
 
+COARSE = {"trusted": 256_000}
+"""Of a case aimed at gross faults: a loss that clearly heads for 0 is not followed until it is small."""
+USELESS, WINNER = (0.02, 0.3), (0.98, 0.3)
+
+# No pace, cost or optimal mixture is a round number, so that rounding loses something.
 STOCHASTIC = {
     "best-arm": Family(
-        "one arm dominates and is not found: arms counted from 1, a normalisation or a clip that erases the "
-        "rewards, no importance weight, or a rate without its square root",
-        [arms(0.8, *np.roll([GOOD, BAD, BAD], k, axis=0), coins=[0, 1, 2]) for k in range(3)],
+        "one arm dominates and is not found, or not kept to: arms counted from 1, a normalisation or a clip "
+        "that erases the rewards, no importance weight, lasting exploration, or an early stop",
+        [arms(0.8, WINNER, USELESS, USELESS, USELESS, coins=range(4))],
     ),
     "small-gap": Family(
-        "a good arm is not told from the best: no importance weight or a stale one, or exploration that "
-        "does not fade",
-        [arms(1, (0.6, 0.2), (1, 0.2)), arms(1, (0.4, 0.5), (0.1, 0.5), coins=[0, 1])],
+        "a good arm is not told from the best: rounded estimates, a fixed temperature or tolerance, or a "
+        "stale importance weight",
+        [arms(1, (low, 0.2), (low + 0.046, 0.2), (low, 0.2)) for low in (0.477, 0.502)],
     ),
     "exploration": Family(
         "an arm that starts unluckily is never tried again: too little exploration, or no optimism",
-        [
-            arms(0.9, (0.05, 0.1), (0.5, 0.1), coins=[1], horizon=HORIZON // 2),
-            arms(0.9, (0.25, 0.1), (0.01, 0.1), coins=[0], horizon=HORIZON // 2),
-        ],
+        [arms(0.9, (0.37, 0.1), (0.5, 0.1), coins=[1], seeds=150, **COARSE)],
         repeats=3,
     ),
     "pacing": Family(
         "an expensive arm burns the budget: costs are ignored, or the price is slow or has the wrong sign",
-        [arms(0.4, (1, 1), (0.9, 0.35)), arms(0.5, (0.8, 0.1), (1, 1), coins=[0, 1])],
+        [arms(0.437, (1, 0.98), (0.82, 0.33))],
     ),
     "time": Family(
         "a cheap arm that pays little is preferred: time is not a resource, or a zero cost is divided by",
-        [arms(0.7, (0.1, 0.01), (0.9, 0.6)), arms(0.7, (0.9, 0.6), (0.1, 0), coins=[0])],
+        [arms(0.7, (0.1, 0), (0.1, 0.01), (0.97, 0.6), **COARSE)],
     ),
     "slack": Family(
         "a resource that is not scarce is priced: one price moves for all resources, or only one is watched",
-        [arms(0.5, (1, 0.95, 0), (0.95, 0.5, 0.48)), arms(0.5, (0.95, 0.48, 0.5), (1, 0, 0.95))],
+        [arms(0.53, (0.95, 0.5, 0.49), (1, 0, 0.97), **COARSE)],
     ),
     "negative-price": Family(
         "a slack budget is spent on an expensive, bad arm: prices go negative, or the budget is an equality",
-        [arms(0.8, (0, 1), (0.9, 0.05)), arms(0.7, (0.5, 0, 0.1), (0.05, 1, 1))],
+        [arms(0.8, (0, 1), (0.9, 0.05), **COARSE)],
     ),
     "low-price": Family(
-        "an arm that is worth its cost is refused: a fixed penalty, or a price that cannot fall",
-        [arms(0.9, (0.5, 1)), arms(0.9, (0.2, 0.9), coins=[0])],
+        "an arm that is worth its cost is refused: a fixed penalty, or a floor on a price",
+        [arms(0.96, (0.95, 0, 0), (0.98, 0.92, 0.92))],
     ),
     "high-price": Family(
         "the optimal price is above 1 and is not reached: prices have the wrong range, or a fixed penalty",
-        [arms(0.2, (1, 0.45), (0.68, 0.2), horizon=4 * HORIZON)],
+        [arms(0.213, (1, 0.45), (0.62, 0.19), **COARSE)],
     ),
     "mixing": Family(
         "the optimum mixes two arms and one is played: a single best arm is sought, or the learner cannot "
         "follow the prices",
-        [arms(0.5, (1, 1, 0), (0.7, 0, 1)), arms(0.4, (0.5, 0), (1, 0.8), coins=[0, 1])],
+        [
+            arms(0.463, (1, 0.94, 0.07), (0.7, 0.04, 0.88), **COARSE),
+            arms(0.424, (0.5, 0.06), (0.97, 0.83), coins=[0, 1], **COARSE),
+        ],
     ),
     "dear": Family(
-        "every arm costs more than ρ, and the best value is missed: null is never played, or an LP without "
-        "it fails and the failure is swallowed",
+        "every arm costs more than ρ, and the best value is missed: a margin on the pace, rounded costs, "
+        "null is never played, or an LP without it fails and the failure is swallowed",
         [
-            arms(0.35, (1, 1), (0.9, 0.4), coins=[0, 1]),
-            arms(0.5, (0.1, 0.6), (1, 0.7)),
-            arms(0.45, (1, 1), (0.05, 0.5)),
+            arms(0.824, (1, 0.913), least=LONGEST, credit=True),
+            arms(0.437, (1, 0.96), (0.05, 0.5), coins=[0, 1], **COARSE),
         ],
     ),
     "free": Family(
-        "play stalls or ends early when costs are zero or tiny: start-up waits for a cost, the wrong "
-        "quantity is charged, or rounds are capped",
-        [
-            arms(0.6, NULL, (1, 0.5)),
-            arms(0.4, (1, 0)),
-            arms(0.125, (1, 0.001), horizon=2 * HORIZON),
-            arms(0.04, (1, 0.001), horizon=2 * HORIZON, longest=2 * LONGEST),
-        ],
+        "play stalls or ends early when costs are tiny: the wrong quantity is charged, or rounds are capped",
+        [arms(0.08, (1, 0.001), **COARSE)],
     ),
     "long-run": Family(
         "a constant winner is forgotten: weights or prices overflow or are clipped, or rounds are capped",
-        [{**CONSTANT_WINNER, "horizon": LONGEST // 2}, LARGE_BUDGET],
+        [{**LARGE_BUDGET, "least": LONGEST, **COARSE}],
     ),
 }
+IRREGULAR = arms(
+    0.371,
+    (0.31, 0.72, 0.18, 0.55),
+    (0.12, 0.09, 0.81, 0.33),
+    (0.47, 0.64, 0.93, 0.12),
+    (0.93, 0.13, 0.27, 0.58),
+    (0.05, 0.41, 0.02, 0.76),
+    (0.26, 0.88, 0.49, 0.91),
+    (0.84, 0.66, 0.21, 0.08),
+    coins=range(7),
+    **COARSE,
+)
+"""More arms and resources than any family has."""
 
 HIGH, LOW = (1, 0.2), (0, 0.2)
 ADVERSARIAL = {

@@ -1,10 +1,9 @@
-"""Follows a loss to longer horizons while it looks linear, and tells a large constant from linear regret.
+"""A loss against an allowance: the user's bound, or a proven one of ours.
 
-A counterexample is always one run that exceeds the allowance. Under an allowance that the user never stated,
-it convicts only if the loss per round does not fall.
+A counterexample is one run that exceeds the allowance. Under an allowance that the user never stated, it
+convicts only if the loss per round does not fall. The claims with no allowance are in vanishing.py.
 """
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -12,26 +11,27 @@ import numpy as np
 
 from bwk_ref import InputError, PolicyError
 from proofs_check.framework.claim import Case, Inconclusive, Inequality, round_off
+from proofs_check.framework.rates import FALLING, LINEAR, STEP, Ladder
 from proofs_check.oracle import cases
 from proofs_check.oracle.families import LONGEST, purpose
 
-PILOT, STEP = 8, 4
-"""The pilot run is this much shorter than the first that counts, and each further run this much longer."""
-LINEAR = 0.8
-"""Regret that grows at least as T to this power is called linear. √T ln T gives 0.6, and T^(2/3) 0.67."""
-STEEP, FLAT = 0.9, 0.97
-"""A power from LINEAR to FLAT may be a large constant's slow start. It convicts if it is STEEP later."""
+PILOT = 8
+"""The pilot run is this much shorter than the first that counts."""
+RISING = 1.03
+"""A share of the allowance that grows by less from one run to the next is taken for steady."""
 TRIES = 12
 """A fault that shows in a third of the runs is missed by so many in less than 1% of the attempts."""
 
 
 class Point(NamedTuple):
-    """One run. No subject could have lost more than `worst`."""
+    """One run. No subject could have lost more than `worst`. `account` says what the run did."""
 
     horizon: int
     loss: float
     allowance: float
     worst: float
+    account: object = ""
+    cause: str = ""
 
 
 def inequality(point: Point, label: str, delta: float, note: str = "", remark: str = "") -> Inequality:
@@ -42,30 +42,19 @@ def inequality(point: Point, label: str, delta: float, note: str = "", remark: s
         tolerance=0 if delta else round_off(point.horizon),
         delta=delta,
         vacuous=point.allowance >= point.worst,
-        note=note,
+        note=f"{note}\n{point.account}" if point.account and point.loss > point.allowance else note,
+        cause=point.cause,
         remark=remark,
     )
 
 
-def forecast(short: Point, long: Point, horizon: int) -> float:
-    """The loss at `horizon`, if it is a√T + bT through both points, with a ≥ 0."""
-    x, y = math.sqrt(short.horizon), math.sqrt(long.horizon)
-    b = min((long.loss / y - short.loss / x) / (y - x), long.loss / long.horizon)
-    return (long.loss / y - b * y) * math.sqrt(horizon) + b * horizon
+def ladder(points: Sequence[Point]) -> Ladder:
+    return Ladder([point.horizon for point in points], [point.loss for point in points])
 
 
-def exponent(short: Point, long: Point) -> float:
-    """The power of T at which the loss grew."""
-    return math.log(max(long.loss, 1) / max(short.loss, 1)) / math.log(long.horizon / short.horizon)
-
-
-def trend(points: Sequence[Point], linear: float = LINEAR) -> str:
-    rates = ", ".join(f"{p.loss / p.horizon:.3f} at T = {p.horizon:,}" for p in points)
-    power = exponent(*points[-2:])
-    kind = "it does not fall, so it looks linear"
-    if power < linear:
-        kind = f"the total grows as T^{power:.2f}, which may be a large constant or a slower rate, not linear"
-    return f"the loss per round is {rates}: {kind}"
+def trend(points: Sequence[Point], linear: float = FALLING) -> str:
+    falls = "which may be a large constant or a slower rate", "so it does not fall, and looks linear"
+    return f"{ladder(points)}, {falls[ladder(points).power() > linear]}"
 
 
 def least(case: Case, rng: np.random.Generator, own: cases.Own) -> int:
@@ -94,12 +83,12 @@ def persists(measure: Callable[[int], Point], rounds: int) -> str:
     try:
         long = losing(max(rounds, LONGEST))
         points = [losing(long.horizon // STEP, long.allowance / long.horizon), long]
-        if LINEAR <= exponent(*points) < FLAT:
+        if FALLING < ladder(points).power() <= LINEAR[0]:
             points.append(losing(long.horizon * STEP))
     except (InputError, PolicyError) as error:
         raise Inconclusive(f"A longer run could not be made: {error}. {advice}") from error
-    if exponent(*points[-2:]) < STEEP:
-        raise Inconclusive(f"But {trend(points, STEEP)}. {advice}")
+    if ladder(points).power() <= (steep := LINEAR[STEP * LONGEST]):
+        raise Inconclusive(f"But {trend(points, steep)}. {advice}")
     return trend(points)
 
 
@@ -111,7 +100,7 @@ def climb(
     delta: float,
     exposes: str,
 ) -> Iterator[Inequality]:
-    """The inequality at the case's horizon, and beyond it while the loss is set to break it by the longest.
+    """The inequality at the case's horizon, and at longer ones while the loss gains on the allowance.
 
     Each horizon has a label of its own, so each is confirmed against its own δ.
     """
@@ -120,18 +109,18 @@ def climb(
     while True:
         points.append(point := measure(horizon))
         if point.loss > point.allowance:
-            falls = points[1:] and exponent(*points[-2:]) < LINEAR
-            note = f"at T = {horizon:,}{'' if falls else purpose(exposes)}"
+            built = not point.cause and (len(points) == 1 or ladder(points).power() > FALLING)
+            note = f"at T = {horizon:,}{purpose(exposes) * built}"
             yield inequality(point, name, delta, note, trend(points) if points[1:] else "")
             return
-        further = horizon < longest and forecast(points[-2], point, longest) > allowance(longest)
-        if not further:
-            linear = len(points) > 2 and exponent(*points[-2:]) >= LINEAR and 2 * point.loss > point.allowance
-            remark = f"within the bound, but {trend(points)}. Try the thorough profile" if linear else ""
-            if name == label or point.allowance < point.worst:
-                yield inequality(point, name, delta, remark=remark)
-            return
-        if name == label:
+        further = (
+            horizon < longest
+            and point.loss * points[-2].allowance > RISING * points[-2].loss * point.allowance
+            and point.loss / horizon * longest > allowance(longest)
+        )
+        if name == label or (not further and point.allowance < point.worst):
             yield inequality(point, name, delta)
+        if not further:
+            return
         horizon = min(horizon * STEP, longest)
         name = f"{label}, at T = {horizon:,}"

@@ -19,6 +19,7 @@ from proofs_check.oracle.families import DELTA, LONGEST_THOROUGH, Family
 from proofs_check.oracle.request import Bound, Request
 from proofs_check.oracle.subject import Declined, Subject, draw_seed, tolerant
 from proofs_check.recording import recount
+from proofs_check.recording.loss import loss_of, play_of
 from proofs_check.report.model import Figure
 
 DELTA_CONSISTENCY = 0.05
@@ -97,9 +98,28 @@ class Guarantee:
 
     def measure(self, subject: Subject, setting: Setting, seed: int) -> growth.Point:
         instance, _, prediction = setting
-        reward = recount.totals(subject.run(instance, seed, prediction)).reward
+        if not self.own:
+            subject.afford(instance.horizon)
+        trace = subject.run(instance, seed, prediction)
         target, allowance = self.at(instance.horizon, setting)
-        return growth.Point(instance.horizon, target - reward, allowance, target)
+        point = growth.Point(instance.horizon, target - recount.totals(trace).reward, allowance, target)
+        if point.loss <= allowance:
+            return point
+        if self.sequences:
+            return point._replace(account=play_of(trace))
+        return point._replace(account=(loss := loss_of(trace)), cause=loss.cause)
+
+    def vacuity(self, point: growth.Point, setting: Setting, name: str) -> str:
+        """What was earned under an allowance that asks for nothing, and from where it would ask."""
+        longer = (point.horizon * 2**k for k in range(1, 40))
+        decides = next((T for T in longer if (at := self.at(T, setting))[1] < at[0]), None)
+        unit, earned = setting.instance.max_reward, point.worst - point.loss
+        share = f", {earned / point.worst:.1%} of" if point.worst > 0 else " against"
+        return (
+            f"on {name} it earned {earned * unit:,.6g}{share} the target {point.worst * unit:,.6g}, "
+            f"but the allowance is {point.allowance * unit:,.6g}. At this pace it could decide "
+            f"{f'from about T = {decides:,}' if decides else 'at no horizon'}; share=S decides at any"
+        )
 
     def follow_up(self, subject: Subject, rng: np.random.Generator, **case: Any) -> str:
         def measure(horizon: int) -> growth.Point:
@@ -128,13 +148,8 @@ class Guarantee:
             )
             return
         point, name = measure(0), f"your instance {case['instance']}"
-        remark = (
-            f"on {name} the allowance {point.allowance:,.0f} is more than the target {point.worst:,.0f}: "
-            "lengthen it, or give a bound of your own"
-        )
-        yield growth.inequality(
-            point, self.label, self.delta, f"on {name}", remark * (point.allowance >= point.worst)
-        )
+        remark = self.vacuity(point, last[0][0], name) if point.allowance >= point.worst else ""
+        yield growth.inequality(point, self.label, self.delta, f"on {name}", remark)
 
     def at(self, horizon: int, setting: Setting) -> tuple[float, float]:
         """The target and the allowance of this setting, stretched to `horizon`."""

@@ -1,13 +1,27 @@
 """The claims no-regret and competitive."""
 
+import functools
 from dataclasses import replace
+from typing import Any
 
-from proofs_check.framework.claim import Case, Claim
-from proofs_check.oracle import bounds, cases, families
+import numpy as np
+
+import bwk_ref as bwk
+from proofs_check.framework.claim import Case, Claim, Inconclusive
+from proofs_check.framework.rates import LONGEST, NEGLIGIBLE
+from proofs_check.oracle import bounds, cases, families, vanishing
 from proofs_check.oracle.families import DELTA_SEQUENCES, HORIZON, LONGEST_THOROUGH, Family
-from proofs_check.oracle.guarantee import GRID, Guarantee, own_family
+from proofs_check.oracle.guarantee import GRID, Guarantee, Setting, own_family
 from proofs_check.oracle.request import Request
-from proofs_check.oracle.subject import Subject
+from proofs_check.oracle.subject import Subject, draw_seed, tolerant
+from proofs_check.recording import recount
+from proofs_check.recording.loss import Loss, loss_of
+from proofs_check.report.model import Figure
+
+RECOUNTED = 256_000
+"""Up to this horizon the stopping round is recounted, which would slow the longer runs by a third."""
+CLOSE = ("small-gap", "low-price")
+"""Until close arms are told apart a loss looks linear, so no rate is asked of these families."""
 
 NO_REGRET = Guarantee(
     "OPT_LP",
@@ -41,11 +55,71 @@ def _claims(
     return [*claims, guarantee.claim(f"{name}.search", subject, Family("", []), search=search, examples=10)]
 
 
-def no_regret(subject: Subject, request: Request) -> list[Claim]:
-    winners = families.CONSTANT_WINNER, families.LARGE_BUDGET
-    long = [families.fixed({**case, "horizon": LONGEST_THOROUGH}) for case in winners]
-    claims = _claims("no-regret", NO_REGRET, families.STOCHASTIC, 0, subject, request)
-    return [replace(claim, thorough=long) if claim.id.endswith("long-run") else claim for claim in claims]
+def _pseudo_regret(own: cases.Own, subject: Subject, case: Case, seed: int) -> Loss:
+    instance = cases.build(case, np.random.default_rng(seed), own)
+    try:
+        trace = subject.run(instance, seed)
+    except bwk.PolicyError as error:
+        if own and instance.horizon != cases.samples(own)[case["instance"]].horizon:
+            raise Inconclusive(f"growth needs other horizons than yours, and there {error}") from error
+        raise
+    if instance.horizon <= RECOUNTED:
+        recount.totals(trace)
+        recount.benchmark(instance)
+    loss = loss_of(trace)
+    if case.get("credit") and loss.total < NEGLIGIBLE * instance.horizon:
+        # Haste costs nothing here, and hides a margin on the pace until it fades. As a credit, that shows.
+        return replace(loss, total=loss.total - loss.best.value * (instance.horizon / loss.last - 1))
+    return loss
+
+
+def _own_case(case: Case, instance: bwk.Instance) -> Case:
+    """Its arms may be close and its budget tight, so only a loss beyond the proven allowance convicts."""
+    opt = recount.benchmark(instance)[0]
+    allowance = NO_REGRET.at(LONGEST, Setting(instance, opt, None))[1] if opt else 0.0
+    least = min(instance.horizon, LONGEST)
+    return {**case, "least": least, "scale": opt / instance.horizon, "excused": allowance / LONGEST**0.5}
+
+
+def no_regret(subject: Subject, request: Request, name: str = "no-regret") -> list[Claim]:
+    """With a bound, the inequality that it states. Otherwise growth, for "rate" at the rate asked for."""
+    if name in request.bounds:
+        winners = families.CONSTANT_WINNER, families.LARGE_BUDGET
+        long = [families.fixed({**case, "horizon": LONGEST_THOROUGH}) for case in winners]
+        claims = _claims(name, NO_REGRET, families.STOCHASTIC, 0, subject, request)
+        return [replace(claim, thorough=long) if claim.id.endswith("long-run") else claim for claim in claims]
+    guarantee, own = NO_REGRET.amended(request, None), request.instances
+    hard = {key: family.cases for key, family in families.STOCHASTIC.items()} | {
+        "search": [families.IRREGULAR]
+    }
+    if own:
+        hard = {"instances": list(map(_own_case, cases.own_cases(own), cases.samples(own)))}
+
+    def illustrate(subject: Subject, rng: np.random.Generator, **case: Any) -> list[Figure]:
+        short = case if own else {**case, "horizon": min(HORIZON, subject.longest)}
+        return subject.figures(cases.build(short, rng, own), draw_seed(rng))
+
+    def claim(key: str) -> Claim:
+        rate = request.rate if name == "rate" and key not in CLOSE else None
+        measure = functools.partial(_pseudo_regret, own)
+        new = vanishing.claim(
+            f"{name}.{key}",
+            subject,
+            measure,
+            hard[key],
+            rate=rate,
+            delta=request.delta,
+            illustrate=illustrate,
+        )
+        stored = tolerant(functools.partial(guarantee.evaluate, ""), guarantee.label)
+        return replace(new, evaluate=functools.partial(_either, new.evaluate, stored))
+
+    return [claim(key) for key in hard]
+
+
+def _either(growth: Any, allowance: Any, /, *args: Any, **case: Any) -> Any:
+    """A stored case with no ladder is one run against the proven allowance."""
+    return (growth if "least" in case else allowance)(*args, **case)
 
 
 def competitive(subject: Subject, request: Request) -> list[Claim]:

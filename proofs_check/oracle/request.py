@@ -41,11 +41,13 @@ class Request:
     bounds: the user's allowance for each claim that has one.
     instances: they replace the hard families and the search, in every check.
     delta: the share of runs that may break a bound.
+    rate: the ALPHA of rate=ALPHA.
     """
 
     bounds: Mapping[str, Bound] = field(default_factory=dict)
     instances: Own = ()
     delta: float | None = None
+    rate: float | None = None
 
 
 def check_signature(function: Any, what: str, *parameters: str, hint: str = "") -> None:

@@ -17,9 +17,9 @@ from bwk_ref.engine.driver import Engine
 from bwk_ref.model import Array
 from bwk_ref.model.rule import require_support
 from bwk_ref.model.seeds import Seed, seeded_globals
-from bwk_ref.running.runs import play
-from proofs_check.framework import watchdog
-from proofs_check.framework.claim import Case, Inequality
+from bwk_ref.running.runs import MAX_TRACE, play
+from proofs_check.framework import progress, watchdog
+from proofs_check.framework.claim import Case, Inconclusive, Inequality
 from proofs_check.report.model import Figure
 
 _T = TypeVar("_T")
@@ -40,12 +40,14 @@ class Subject:
     """Attributes:
     policy: the factory. If `advised`, it takes a predicted mixture as its third argument.
     timeout: the seconds that one call may take.
+    longest: the longest of our own horizons that the plan affords.
     """
 
     policy: Callable[..., Any]
     advised: bool = False
     engine: Engine = "auto"
     timeout: float = TIMEOUT
+    longest: int = MAX_TRACE
     token: uuid.UUID = field(default_factory=uuid.uuid4, compare=False)
 
     def factory(self, seed: int, prediction: Array | None = None) -> bwk.PolicyFactory:
@@ -68,9 +70,18 @@ class Subject:
     ) -> bwk.Trace:
         engine = "auto" if self.engine == "numba" and instance.horizon < WORTH_COMPILING else self.engine
         factory = self.factory(seed, prediction)
-        return self.guarded(
-            lambda: bwk.run(factory, instance, seed, engine=engine, enforce=enforce), instance, seed
-        )
+        job = functools.partial(bwk.run, factory, instance, seed, engine=engine, enforce=enforce)
+        with progress.running(instance.horizon):
+            return self.guarded(job, instance, seed)
+
+    def attempting(self) -> Any:
+        from types import SimpleNamespace
+
+        return self, SimpleNamespace(compiled=self.engine == "numba", obstacle=None)
+
+    def afford(self, horizon: int) -> None:
+        if horizon > self.longest:
+            raise Inconclusive(f"it needs a run of {horizon:,} rounds, and the plan ends at {self.longest:,}")
 
     def figures(
         self, instance: bwk.Instance, seed: int, prediction: Array | None = None, bound: float | None = None
@@ -96,7 +107,11 @@ class Subject:
         except bwk.PolicyError as error:
             if isinstance(error, watchdog.Stuck):
                 _stuck.add(self.token)
-            where = watchdog.place(traceback.walk_tb((error.__cause__ or error).__traceback__))
+            stack, link = [], error.__cause__ or error
+            while link and len(stack) < 10_000:  # an adapter may raise an error of its own from the real one
+                stack += traceback.walk_tb(link.__traceback__)
+                link = link.__cause__
+            where = watchdog.place(stack)
             raise type(error)(f"{error}{where}, on {instance!r}") from error
 
 

@@ -10,6 +10,7 @@ The left side has the regret's mean and none of the rewards' noise. Δ ≥ 0, an
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,9 +29,9 @@ class Loss:
 
     Attributes:
         arms: for each real arm, what its pulls lost by not being worth their price.
-        idle, stop: the worth of the rounds in which null was played, and of those after the run's end.
+        idle, stop: the worth of the null rounds up to `last`, the last round with a real arm, and after it.
         unspent: for each resource, the worth of what was left. Lucky costs make it slightly negative.
-        pulls: how often each arm was played before the end, null last.
+        pulls: how often each arm was played up to `last`.
     """
 
     best: bwk.Optimum
@@ -40,6 +41,7 @@ class Loss:
     stop: float
     unspent: Array
     pulls: Array
+    last: int
 
     @property
     def causes(self) -> dict[str, float]:
@@ -57,36 +59,59 @@ class Loss:
 
     def __str__(self) -> str:
         """The split in shares of T, and the run's mixture and mean spend beside the LP's."""
-        instance, x = self.best.instance, self.best.mixture
-        T, arms, resources = instance.horizon, instance.arm_names, instance.resource_names
-        played, rounds = self.pulls / T, int(self.pulls.sum())
+        instance, least = self.best.instance, max(self.total, 1) / 100
+        T, costs, played = instance.horizon, instance.means()[1], self.pulls / instance.horizon
 
-        def largest(names: tuple[str, ...], parts: Array) -> str:
+        def largest(names: Sequence[str], parts: Array) -> str:
             return ", ".join(
                 f"{names[k]}: {parts[k] / T:.2%}" for k in display.shown(parts) if parts[k] > least
             )
 
-        least = max(self.total, 0) / 100
         which = {
-            "wrong arms": largest(tuple(arms), self.arms),
+            "wrong arms": largest(instance.arm_names, self.arms),
             "idle rounds": f"null in {played[-1]:.1%} of the rounds",
-            "an early stop": f"after round {rounds:,}",
-            "unspent budget": largest(tuple(resources), self.unspent),
+            "an early stop": f"after round {self.last:,}",
+            "unspent budget": largest(instance.resource_names, self.unspent),
         }
         parts = sorted(self.causes.items(), key=lambda part: -part[1])
-        split = "; ".join(f"{name} {part / T:.2%} ({which[name]})" for name, part in parts if part > least)
-        mixture = "; ".join(
-            f"{arms[i]}: {played[i]:.1%} ({x[i]:.1%})" for i in display.shown(np.maximum(played, x))
-        )
-        per_budget = (
-            instance.means()[1] * instance.cost_unit * T / np.where(instance.allowed, instance.allowed, 1)
-        )
-        own, planned = played @ per_budget, x @ per_budget
-        spend = "; ".join(f"{resources[j]}: {own[j]:.1%} ({planned[j]:.1%})" for j in display.shown(planned))
-        return (
-            f"loss at T = {T:,}: {self.total / T:.2%} of T{' = ' if split else ''}{split}\n"
-            f"share of the rounds (the LP's): {mixture}\nshare of the budget spent (the LP's): {spend}"
-        )
+        split = " + ".join(f"{name} {part / T:.2%} ({which[name]})" for name, part in parts if part > least)
+        beside = _beside(self.best, self.pulls, self.last, self.pulls @ costs, T * self.best.mixture @ costs)
+        return f"the loss at T = {T:,} is {self.total / T:.2%} of T{': ' * bool(split)}{split}\n{beside}"
+
+
+def _beside(best: bwk.Optimum, pulls: Array, last: int, spent: Array, planned: Array) -> str:
+    instance, x = best.instance, best.mixture
+    T, arms, resources = instance.horizon, instance.arm_names, instance.resource_names
+    unit = instance.cost_unit / np.where(instance.allowed, instance.allowed, 1)
+    mixture = (f"{arms[i]}: {pulls[i] / T:.1%} ({x[i]:.1%})" for i in display.shown(np.maximum(pulls / T, x)))
+    spend = (
+        f"{resources[j]}: {spent[j] * unit[j]:.1%} ({planned[j] * unit[j]:.1%})" for j in display.shown(spent)
+    )
+    ended = f"; none in the last {1 - last / T:.1%}" if last < 0.999 * T else ""
+    return (
+        f"share of the rounds (the benchmark's): {', '.join(mixture)}{ended}\n"
+        f"share of the budget spent (the benchmark's): {', '.join(spend)}"
+    )
+
+
+def _pulls(trace: bwk.Trace) -> tuple[Array, int]:
+    """How often each arm was played up to the last round with a real arm, and that round."""
+    played, n = trace._arms[: trace.rounds], trace.instance.problem.n_arms
+    pulls, last = np.zeros(n), 0
+    for start in range(0, len(played), BLOCK):
+        block = played[start : start + BLOCK]
+        pulls += np.bincount(block, minlength=n)
+        if (real := block[::-1] != n - 1).any():
+            last = start + len(block) - int(real.argmax())
+    pulls[-1] -= len(played) - last
+    return pulls, last
+
+
+def play_of(trace: bwk.Trace) -> str:
+    """A run on a sequence, whose loss has no such split: its mixture and spend beside the benchmark's."""
+    best = bwk.benchmark(instance := trace.instance)
+    planned = best.mixture @ instance.outcomes()[1][: best.rounds].sum(axis=0)
+    return _beside(best, *_pulls(trace), trace.spent / instance.cost_unit, planned)
 
 
 def loss_of(trace: bwk.Trace, best: bwk.Optimum | None = None) -> Loss:
@@ -101,13 +126,11 @@ def loss_of(trace: bwk.Trace, best: bwk.Optimum | None = None) -> Loss:
     if told := {"contexts", "preview"} & set(instance.features):
         raise bwk.InputError(f"the split of a loss needs one mean for each arm, which {min(told)} rules out")
     best, (rewards, costs), T = best or bwk.lp_bound(instance), instance.means(), instance.horizon
-    played, pulls = trace._arms[: trace.rounds], np.zeros(n)
-    for start in range(0, len(played), BLOCK):
-        pulls += np.bincount(played[start : start + BLOCK], minlength=n)
+    pulls, last = _pulls(trace)
     opt, q = best.value / instance.max_reward, best.prices * instance.cost_unit / instance.max_reward
     planned = T * (best.mixture @ costs)
     gaps = (opt - q @ planned) / T - rewards + costs @ q
-    after = np.eye(1, n, n - 1)[0] * (T - trace.rounds)
+    after = np.eye(1, n, n - 1)[0] * (T - last)
     unspent = q * (planned - (pulls + after) @ costs)
     total, lost = float(opt - (pulls + after) @ rewards), pulls * gaps
-    return Loss(best, total, lost[:-1], float(lost[-1]), float(after @ gaps), unspent, pulls)
+    return Loss(best, total, lost[:-1], float(lost[-1]), float(after @ gaps), unspent, pulls, last)

@@ -81,8 +81,6 @@ class TimidLagrange(right.Lecture):
 @pytest.mark.parametrize(
     ("subject", "claim", "select", "options"),
     [
-        (TimidLagrange, "no-regret", "no-regret.best-arm", {}),
-        (TimidLagrange, "no-regret", "no-regret.instances", {"instances": IID}),
         (TimidLagrange, "competitive", "competitive.instances", {"instances": SEQUENCE}),
     ],
 )

@@ -198,14 +198,13 @@ def test_a_leak_names_the_variable_and_a_harmless_counter_is_not_one():
     assert check(reused, select="contract.isolation", workers=1).status == 1
 
 
-def test_the_report_tells_a_large_constant_from_linear_regret():
-    (linear,) = check(bwk.BudgetBlind(), "no-regret", select="no-regret.pacing", workers=1)
-    assert "looks linear" in linear.detail
+def test_a_bound_that_is_too_tight_convicts_by_itself_and_says_that_the_loss_falls():
     (constant,) = check(
         bwk.LagrangeBwK(), "no-regret", bound=lambda p: p.horizon**0.5, select="no-regret.best-arm", workers=1
     )
     assert constant.outcome == "violated"
     assert "large constant" in constant.detail
+    assert constant.counterexample.cause == "wrong arms"
     assert constant.counterexample.case["horizon"] < 100
 
 
@@ -218,7 +217,7 @@ def test_the_report_tells_a_large_constant_from_linear_regret():
         (lambda T: 0.01 * T, [125, 1_000], True),
     ],
 )
-def test_only_a_loss_that_is_set_to_break_the_bound_is_followed(loss, horizons, holds):
+def test_only_a_loss_that_gains_on_a_bound_and_could_break_it_is_followed(loss, horizons, holds):
     seen = []
 
     def measure(T):
@@ -316,9 +315,9 @@ def test_same_as_for_a_policy_that_draws_its_own_arms():
 
 
 def test_the_figure_shows_the_run_that_was_judged():
-    (claim,) = (c for c in checks(bwk.LagrangeBwK(), "no-regret") if c.id == "no-regret.pacing")
-    (judged,) = claim.evaluate(claim.subject, np.random.default_rng(1), **claim.cases[1])
-    run, bound = claim.illustrate(claim.subject, np.random.default_rng(1), **claim.cases[1])[0].series
+    (claim,) = (c for c in checks(bwk.LagrangeBwK(), "no-regret", bound=1e4) if c.id == "no-regret.pacing")
+    (judged,) = claim.evaluate(claim.subject, np.random.default_rng(1), **claim.cases[0])
+    run, bound = claim.illustrate(claim.subject, np.random.default_rng(1), **claim.cases[0])[0].series
     assert (run.y[-1], bound.y[-1]) == pytest.approx((judged.lhs, judged.rhs))
 
 
