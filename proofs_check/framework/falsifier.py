@@ -158,9 +158,8 @@ class _Attempt:
         def fails(run: int) -> bool:
             left = (time.perf_counter() - began) / max(run, 1) * (needed - run)
             estimate = f", about {progress.duration(left)} left" if 0 < run < needed else ""
-            seen = str(witness).partition("\n")[0]
             progress.now.stage = (
-                f"{seen}. Confirming: fresh run {run + 1} of {max(needed, run + 1)} or more{estimate}"
+                f"{witness}. Confirming: fresh run {run + 1} of {max(needed, run + 1)} or more{estimate}"
             )
             found = self.run(witness.case, self.seed_of(witness.case, "fresh", self.tests, run))
             return any(i.label == witness.label and not i.holds for i in found)
@@ -192,7 +191,7 @@ class _Attempt:
         for _ in range(MAX_SHRINKS):
             if (smaller := next(self.refuting_variants(witness), None)) is None:
                 break
-            witness = smaller
+            witness = replace(smaller, cause=witness.cause, figure=witness.figure)
         return witness
 
     def refuting_variants(self, witness: Witness) -> Iterator[Witness]:
@@ -286,5 +285,5 @@ def replay(claim: Claim, case: Case, seed: int) -> Result:
         return Result.of(claim, "inconclusive", detail=str(reason))
     if not failed:
         return Result.of(claim, "holds", cases=1, informative=1, detail="the saved case no longer fails")
-    witness = Witness.of(min(failed, key=lambda i: i.delta), case, seed)
-    return Result.of(claim, "violated", cases=1, informative=1, counterexample=witness)
+    witness = Witness.of(surest := min(failed, key=lambda i: i.delta), case, seed)
+    return Result.of(claim, "violated", cases=1, informative=1, counterexample=witness, detail=surest.remark)

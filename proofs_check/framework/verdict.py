@@ -27,8 +27,8 @@ class Witness:
     closeness: float
     note: str = ""
     gauge: bool = True
-    cause: str = ""
-    figure: Figure | None = None
+    cause: str = field(default="", compare=False)
+    figure: Figure | None = field(default=None, compare=False)
 
     @staticmethod
     def of(inequality: Inequality, case: Case, seed: int) -> Witness:
@@ -74,16 +74,8 @@ class Result:
 
     def __str__(self) -> str:
         found = self.counterexample
-        lines = [f"{self.id}: {self.outcome}", f"claim: {self.statement}"]
-        if found is None or self.detail != found.note:
-            lines += self.detail.split("\n")
-        if found:
-            shown = str(found).split("\n")
-            lines += [
-                f"found: {shown[0]}",
-                *(shown[1:] if "\n" not in self.detail or self.detail == found.note else ()),
-            ]
-            lines += [f"case: {found.case}"]
+        lines = [f"{self.id}: {self.outcome}", f"claim: {self.statement}", *self.detail.split("\n")]
+        lines += [f"found: {found}", f"case: {found.case}"] if found else []
         lines += [f"saved: {self.file}", f"replay: {self.replay}"] if self.file else []
         return "\n  ".join(line for line in lines if line)
 
@@ -174,5 +166,7 @@ def _cause(witness: Witness) -> str:
 
 
 def _row(r: Result) -> list[Cell]:
-    tightest: Cell = Number(r.tightest.closeness, format=".1%") if r.tightest else ""
+    tightest: Cell = (
+        Number(r.tightest.closeness, format=".1%") if r.tightest and r.outcome != "skipped" else ""
+    )
     return [r.id, r.source, r.evidence, r.outcome, r.cases, r.informative, tightest]

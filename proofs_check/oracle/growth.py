@@ -42,9 +42,9 @@ def inequality(point: Point, label: str, delta: float, note: str = "", remark: s
         tolerance=0 if delta else round_off(point.horizon),
         delta=delta,
         vacuous=point.allowance >= point.worst,
-        note=f"{note}\n{point.account}" if point.account and point.loss > point.allowance else note,
+        note=note,
+        remark=f"{remark}\n{point.account}".strip(),
         cause=point.cause,
-        remark=remark,
     )
 
 

@@ -77,7 +77,9 @@ class Subject:
     def attempting(self) -> Any:
         from types import SimpleNamespace
 
-        return self, SimpleNamespace(compiled=self.engine == "numba", obstacle=None)
+        return self, SimpleNamespace(
+            compiled=self.engine == "numba" or self.policy.__module__.startswith("bwk_ref"), obstacle=None
+        )
 
     def afford(self, horizon: int) -> None:
         if horizon > self.longest:

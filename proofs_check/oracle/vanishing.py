@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from proofs_check.framework import progress, rates
+from proofs_check.framework import rates
 from proofs_check.framework.claim import Case, Claim, Inequality
 from proofs_check.framework.means import Undecided
 from proofs_check.framework.rates import LABEL, LEAST, LONGEST, SETTLED, STEP, Growth, Ladder
@@ -61,8 +61,9 @@ class Runs:
         ]
         title = "Where the loss goes. For a right policy every bar shrinks as T grows"
         figure = Figure("loss", title, "loss, in % of T", "", bars, [f"T = {T:,}" for T in self.found])
-        note = failure.note + self.account()
-        return replace(failure, note=note, remark=note, cause=self.cause(), figure=figure)
+        cause, (T, last) = self.cause(), max(self.found.items())
+        note = f"it loses {getattr(last, 'total', last) / T:.2%} of T = {T:,}{', to ' * bool(cause)}{cause}"
+        return replace(failure, note=note, remark=failure.note + self.account(), cause=cause, figure=figure)
 
 
 @dataclass(frozen=True)
@@ -99,8 +100,6 @@ class Vanishing:
                 found = test.judge(runs)
             except Undecided as reason:
                 raise Undecided(f"{reason}{runs.account()}") from None
-        if not found.holds:
-            progress.now.stage = progress.now.stage or f"suspect: {found.note}"
         yield found if found.holds else runs.explained(found)
 
     def glance(self, subject: Subject, rng: np.random.Generator, **case: Any) -> Iterator[Inequality]:

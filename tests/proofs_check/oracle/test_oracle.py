@@ -315,7 +315,7 @@ def test_same_as_for_a_policy_that_draws_its_own_arms():
 
 
 def test_the_figure_shows_the_run_that_was_judged():
-    (claim,) = (c for c in checks(bwk.LagrangeBwK(), "no-regret", bound=1e4) if c.id == "no-regret.pacing")
+    (claim,) = (c for c in checks(bwk.LagrangeBwK(), "no-regret", bound=1e5) if c.id == "no-regret.pacing")
     (judged,) = claim.evaluate(claim.subject, np.random.default_rng(1), **claim.cases[0])
     run, bound = claim.illustrate(claim.subject, np.random.default_rng(1), **claim.cases[0])[0].series
     assert (run.y[-1], bound.y[-1]) == pytest.approx((judged.lhs, judged.rhs))
