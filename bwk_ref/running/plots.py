@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -20,12 +20,19 @@ class Curve(NamedTuple):
     spent: Array
 
 
-def reward_figure(curves: Mapping[str, Curve], best: Optimum | None, bound: float | None = None) -> Figure:
-    """The regret so far against `best`, or without one the reward so far."""
+def reward_figure(
+    curves: Mapping[str, Curve],
+    best: Optimum | None,
+    bound: float | None = None,
+    bands: Sequence[Array | None] = (),
+) -> Figure:
+    """The regret so far against `best`, or without one the reward so far. `bands` are half-widths."""
+    lines = [
+        Series(name, c.rounds, c.reward if best is None else best.earned(c.rounds) - c.reward, band)
+        for (name, c), band in zip(curves.items(), bands or [None] * len(curves), strict=True)
+    ]
     if best is None:
-        lines = [Series(name, curve.rounds, curve.reward) for name, curve in curves.items()]
         return Figure("reward", "Reward", "round", "reward so far", lines)
-    lines = [Series(name, c.rounds, best.earned(c.rounds) - c.reward) for name, c in curves.items()]
     if bound is not None:
         lines.append(Series("bound at T", [0, best.instance.horizon], [bound, bound], style="bound"))
     return Figure("regret", "Regret against the benchmark", "round", "regret so far", lines)

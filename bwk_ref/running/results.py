@@ -49,9 +49,11 @@ def _spending(instance: Instance, spent: Array, violation: Array, worst: Array) 
     return facts
 
 
-def _plot(name: str, curve: Curve, instance: Instance, best: Optimum | None) -> matplotlib.figure.Figure:
+def _plot(
+    name: str, curve: Curve, instance: Instance, best: Optimum | None, band: Array | None = None
+) -> matplotlib.figure.Figure:
     curves = {name: curve}
-    return display.show(reward_figure(curves, best), spend_figure(curves, instance))
+    return display.show(reward_figure(curves, best, bands=[band]), spend_figure(curves, instance))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -138,6 +140,7 @@ class Simulation(display.Summarised):
         rounds: each replica's τ.
         curve: the mean reward and spend at the checkpoints.
         worst_violation, violation: each replica's, as in a `Trace`, of shape (replicas, d).
+        curve_error: the standard error of the curve's rewards.
     """
 
     instance: Instance
@@ -147,6 +150,14 @@ class Simulation(display.Summarised):
     curve: Curve
     worst_violation: Array
     violation: Array
+    curve_error: Array
+
+    @property
+    def band(self) -> Array:
+        """The half-width of Student's 95% interval around each of the curve's rewards."""
+        from scipy.special import stdtrit
+
+        return self.curve_error * float(stdtrit(len(self.totals) - 1, 0.975))
 
     @property
     def mean(self) -> float:
@@ -160,7 +171,7 @@ class Simulation(display.Summarised):
 
     def plot(self, best: Optimum | None = None) -> matplotlib.figure.Figure:
         """As `Trace.plot`, for the mean of the replicas."""
-        return _plot(f"mean of {len(self.totals):,}", self.curve, self.instance, best)
+        return _plot(f"mean of {len(self.totals):,}", self.curve, self.instance, best, self.band)
 
     def _facts(self) -> dict[str, str]:
         error = f" (standard error {self.standard_error:,.3g})" if len(self.totals) > 1 else ""

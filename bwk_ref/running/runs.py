@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from bwk_ref.engine.driver import Driver, Engine
 from bwk_ref.engine.state import CompileError
-from bwk_ref.model import Indices, PolicyFactory, Problem, contract
+from bwk_ref.model import Indices, Matrix, PolicyFactory, Problem, contract
 from bwk_ref.model.constraints import OVER, Constraint
 from bwk_ref.model.errors import InputError, PolicyError, SolverError
 from bwk_ref.model.instance import Instance
@@ -119,11 +119,13 @@ def play(
     marks: Indices | None = None,
     arms: NDArray[np.unsignedinteger] | None = None,
     wanted: Callable[[int], int | None] = lambda done: None,
+    watch: Callable[[Matrix, Indices, Indices], object] = lambda contexts, rows, arms: None,
     replicas: int = 1,
 ) -> Loop:
     """The loop at the end of one run.
 
     `wanted(done)` may limit how many more rounds are played. `replicas` tells "auto" how much work is coming.
+    `watch` is shown each stretch of rounds: a table of contexts, their rows in it, and the arms played.
     """
     if engine not in get_args(Engine):
         raise InputError(f"engine must be 'auto', 'python' or 'numba', not {engine!r}")
@@ -148,6 +150,7 @@ def play(
             count = driver.play(tables, (asked, sampling.random(len(asked)), played))
         if arms is not None:
             arms[done : done + count] = played[:count]
+        watch(tables[0], asked[:count], played[:count])
         if count < len(rows):
             break
     else:

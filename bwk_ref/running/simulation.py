@@ -5,12 +5,13 @@ from __future__ import annotations
 import dataclasses
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from bwk_ref.engine.driver import Engine
-from bwk_ref.model import Array, Indices, PolicyFactory, validation
+from bwk_ref.engine.state import is_built_in
+from bwk_ref.model import Array, Indices, Matrix, PolicyFactory, validation
 from bwk_ref.model.errors import InputError
 from bwk_ref.model.instance import Instance
 from bwk_ref.model.seeds import RngLike, Seed, seeded_globals
@@ -25,13 +26,22 @@ MAX_BLOCKS = 64
 """Replicas are summed in blocks that depend on their number alone, so any workers give the same bits."""
 
 
-class _Block(NamedTuple):
+Worth: TypeAlias = Callable[[Matrix, Indices, Indices], float]
+"""A value of the rounds that `play` shows to its `watch`."""
+
+
+class Block(NamedTuple):
+    """Consecutive replicas."""
+
     totals: Array
     spent: Array
     rounds: Indices
     worst: Array
     violation: Array
+    worth: Array  # the rewards, if the job has no other measure
     history: Array  # summed over the replicas
+    squares: Array  # likewise, of the history's rewards
+    full: Array  # whether the policy had full feedback
 
 
 def simulate(
@@ -55,29 +65,21 @@ def simulate(
     replicas, seed = validation.count(replicas, "replicas", MAX_REPLICAS), Seed.of(rng)
     first = instance(seed.stream("instance")) if callable(instance) else instance
     check_arguments(policy, first)
-    marks, size = results.checkpoints(points, first.horizon), math.ceil(replicas / MAX_BLOCKS)
-    job = _Job(policy, instance, seed.entropy, replicas, marks, engine, first.problem.n_resources)
-    ranges = [range(start, min(start + size, replicas)) for start in range(0, replicas, size)]
-    prefer, worthwhile = _plan(policy, first, replicas, engine)
+    marks = results.checkpoints(points, first.horizon)
+    job = Job(policy, instance, seed.entropy, replicas, marks, engine, first.problem.n_resources)
+    prefer, worthwhile = plan([policy], replicas, replicas * seconds(policy, first, engine), engine)
     try:
-        useful = len(ranges) if worthwhile else 1
-        blocks = list(parallel_map(job.play_block, ranges, workers, useful, prefer=prefer))
+        useful = len(job.ranges) if worthwhile else 1
+        blocks = list(parallel_map(job.play_block, job.ranges, workers, useful, prefer=prefer))
     finally:
         job.abandoned = True
-    mean = sum((block.history for block in blocks[1:]), blocks[0].history) / replicas
-    return Simulation(
-        first,
-        np.concatenate([block.totals for block in blocks]),
-        np.concatenate([block.spent for block in blocks]),
-        np.concatenate([block.rounds for block in blocks]),
-        Curve(marks, mean[:, 0], mean[:, 1:]),
-        np.concatenate([block.worst for block in blocks]),
-        np.concatenate([block.violation for block in blocks]),
-    )
+    return job.gathered(first, blocks)
 
 
 @dataclasses.dataclass
-class _Job:
+class Job:
+    """The runs of one simulation, which may be played a block at a time, anywhere and in any order."""
+
     policy: PolicyFactory
     source: Instance | Callable[[np.random.Generator], Instance]
     entropy: int
@@ -85,18 +87,29 @@ class _Job:
     marks: Indices
     engine: Engine
     n_resources: int
+    worth: Worth | None = None
     abandoned: bool = False  # after Ctrl-C or an error, this stops the threads, which cannot be killed
 
-    def play_block(self, replicas: range) -> _Block:
+    @property
+    def ranges(self) -> list[range]:
+        size = math.ceil(self.replicas / MAX_BLOCKS)
+        return [range(start, min(start + size, self.replicas)) for start in range(0, self.replicas, size)]
+
+    def play_block(self, replicas: range) -> Block:
         if _built_in(self.policy):
             return self._play(replicas)
         with seeded_globals(self.entropy + replicas.start):  # much published code draws from them
             return self._play(replicas)
 
-    def _play(self, replicas: range) -> _Block:
-        runs, history = [], np.zeros(())
+    def _play(self, replicas: range) -> Block:
+        runs, history, squares, worth = [], np.zeros(()), np.zeros(()), 0.0
+
+        def watch(contexts: Matrix, rows: Indices, arms: Indices) -> None:
+            nonlocal worth
+            worth += self.worth(contexts, rows, arms) if self.worth else 0.0
+
         for replica in replicas:
-            seed = Seed(self.entropy, replica)
+            seed, worth = Seed(self.entropy, replica), 0.0
             instance = self.source(seed.stream("instance")) if callable(self.source) else self.source
             if instance.problem.n_resources != self.n_resources:
                 raise InputError(f"replica {replica} has another number of resources than replica 0")
@@ -108,34 +121,51 @@ class _Job:
                 marks=self.marks,
                 replicas=self.replicas,
                 wanted=self.wanted,
+                watch=watch,
             )
+            reward = float(loop.reward * instance.max_reward)
             spent = instance.spent_in_user_units(loop.constraint.spent)
             violation = instance.violation(spent)
             worst = instance.worst_violation(loop.constraint, violation)
-            runs.append((float(loop.reward * instance.max_reward), spent, loop.rounds, worst, violation))
-            history = history + loop.history[:-1] * (instance.max_reward, *instance.cost_unit)
+            runs.append((reward, spent, loop.rounds, worst, violation, worth if self.worth else reward))
+            totals = loop.history[:-1] * (instance.max_reward, *instance.cost_unit)
+            history, squares = history + totals, squares + totals[:, 0] ** 2
             if self.abandoned:
                 break
-        return _Block._make([*map(np.array, zip(*runs, strict=True)), history])
+        return Block._make([*map(np.array, zip(*runs, strict=True)), history, squares, np.array(loop.player.full)])
 
     def wanted(self, done: int) -> int | None:
         return 0 if self.abandoned else None
 
+    def gathered(self, first: Instance, blocks: Sequence[Block]) -> Simulation:
+        """`blocks` are those of all `ranges`, in order."""
+        columns, n = list(zip(*blocks, strict=True)), self.replicas
+        totals, spent, rounds, worst, violation = map(np.concatenate, columns[:5])
+        mean, squares = (sum(column[1:], column[0]) / n for column in columns[6:8])
+        errors = np.sqrt(np.maximum(squares - mean[:, 0] ** 2, 0) / (n - 1 or math.nan))
+        curve = Curve(self.marks, mean[:, 0], mean[:, 1:])
+        return Simulation(first, totals, spent, rounds, curve, worst, violation, errors)
+
 
 def _built_in(config: Any) -> bool:
     return (
-        type(config).__module__.startswith("bwk_ref.")
+        is_built_in(type(config))
         and dataclasses.is_dataclass(config)
         and all(_built_in(part) for part in vars(config).values() if callable(part))
     )
 
 
-def _plan(policy: PolicyFactory, instance: Instance, replicas: int, engine: Engine) -> tuple[str, bool]:
-    """Threads or processes, and whether they gain more than they cost to start. Rough figures suffice."""
-    width = instance.problem.n_arms + instance.problem.n_resources
+def seconds(policy: PolicyFactory, instance: Instance, engine: Engine) -> float:
+    """Of one run. Rough figures suffice."""
     if engine == "python" or not _built_in(policy):
-        return "processes", replicas * instance.horizon * 10e-6 > 1.0
-    compiled = instance.horizon * width * 10e-9  # seconds a replica, with the GIL released
-    if compiled > 2e-3:
-        return "threads", replicas * compiled > 0.02
-    return "processes", replicas * (compiled + 100e-6) > 1.5
+        return instance.horizon * 10e-6
+    return instance.horizon * (instance.problem.n_arms + instance.problem.n_resources) * 10e-9 + 100e-6
+
+
+def plan(policies: Sequence[PolicyFactory], runs: int, total: float, engine: Engine) -> tuple[str, bool]:
+    """Threads or processes for runs of `total` seconds, and whether they gain more than they cost to start."""
+    if engine == "python" or not all(map(_built_in, policies)):
+        return "processes", total > 1.0
+    if total > 2e-3 * runs:  # so most of a run is compiled, with the GIL released
+        return "threads", total > 0.02
+    return "processes", total > 1.5

@@ -99,7 +99,8 @@ def run_figures(
 def comparison_figures(simulations: Mapping[str, bwk.Simulation], best: bwk.Optimum) -> list[Figure]:
     """The mean regret and spend of several policies on the instance of `best`."""
     curves = {name: simulation.curve for name, simulation in simulations.items()}
-    return [reward_figure(curves, best), spend_figure(curves, best.instance)]
+    bands = [simulation.band for simulation in simulations.values()]
+    return [reward_figure(curves, best, bands=bands), spend_figure(curves, best.instance)]
 
 
 def frontier_figure(rho: float, measured: Mapping[str, tuple[ArrayLike, ArrayLike]]) -> Figure:
