@@ -148,7 +148,9 @@ def _make_room(axes: Any, figure: Figure) -> None:
         for side in (-1, 1):
             edge = np.add(series.y, side * np.nan_to_num(0.0 if series.margin is None else series.margin))
             points = to_axes.transform(np.column_stack([np.asarray(series.x), edge]))
-            steps = np.linspace(points[:-1], points[1:], 20 * (series.style != "points" and len(points) < 200))
+            steps = np.linspace(
+                points[:-1], points[1:], 20 * (series.style != "points" and len(points) < 200)
+            )
             marks += [points, steps.reshape(-1, 2)]
     x, y = np.concatenate(marks).T
     stretches, room = {}, max(1 - height, 0.3)
@@ -179,7 +181,9 @@ def draw(figure: Figure, panel: matplotlib.figure.FigureBase, paper: bool = Fals
             labels.append(_label(series.label, 44 if narrow else 26))
     if not paper:
         axes.set_title(_label(figure.title, 70), loc="left", fontsize=10)
-    axes.set_xlabel(_label(figure.xlabel, (28 if figure.categories else 44) if narrow else 60), fontsize=9 - narrow)
+    axes.set_xlabel(
+        _label(figure.xlabel, (28 if figure.categories else 44) if narrow else 60), fontsize=9 - narrow
+    )
     axes.set_ylabel(_label(figure.ylabel, 36), fontsize=9 - narrow)
     axes.tick_params(which="both", labelsize=8 - narrow)
     for axis in (axes.xaxis, axes.yaxis):

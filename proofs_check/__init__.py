@@ -8,6 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from proofs_check.claims import verify as verify
+    from proofs_check.experiments.board.scoreboard import Scoreboard as Scoreboard
+    from proofs_check.experiments.board.scoreboard import scoreboard as scoreboard
+    from proofs_check.experiments.sweep import Sweep as Sweep
+    from proofs_check.experiments.sweep import sweep as sweep
     from proofs_check.framework.claim import Claim as Claim
     from proofs_check.framework.claim import Inequality as Inequality
     from proofs_check.framework.claim import halve as halve
@@ -16,8 +20,6 @@ if TYPE_CHECKING:
     from proofs_check.framework.rates import grows_at_most as grows_at_most
     from proofs_check.framework.verdict import Result as Result
     from proofs_check.framework.verdict import Verdict as Verdict
-    from proofs_check.frozen.board import Scoreboard as Scoreboard
-    from proofs_check.frozen.board import scoreboard as scoreboard
     from proofs_check.oracle.entry_points import check as check
     from proofs_check.oracle.entry_points import compare as compare
     from proofs_check.oracle.entry_points import parametrize as parametrize
@@ -32,8 +34,10 @@ _HOME = {
     "check": "oracle.entry_points",
     "compare": "oracle.entry_points",
     "parametrize": "oracle.entry_points",
-    "Scoreboard": "frozen.board",
-    "scoreboard": "frozen.board",
+    "Scoreboard": "experiments.board.scoreboard",
+    "scoreboard": "experiments.board.scoreboard",
+    "Sweep": "experiments.sweep",
+    "sweep": "experiments.sweep",
     "verify": "claims",
     "Result": "framework.verdict",
     "Verdict": "framework.verdict",

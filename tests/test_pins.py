@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import bwk_ref as bwk
-from proofs_check.frozen.board import scoreboard
+from proofs_check import scoreboard
 from proofs_check.reproduction import experiment, frontier, sweeps, table
 
 PINS = Path(__file__).with_name("pins.json")

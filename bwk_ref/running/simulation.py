@@ -30,6 +30,13 @@ Worth: TypeAlias = Callable[[Matrix, Indices, Indices], float]
 """A value of the rounds that `play` shows to its `watch`."""
 
 
+@dataclasses.dataclass
+class Flag:
+    """After Ctrl-C or an error, this stops the threads, which cannot be killed."""
+
+    raised: bool = False
+
+
 class Block(NamedTuple):
     """Consecutive replicas."""
 
@@ -72,7 +79,7 @@ def simulate(
         useful = len(job.ranges) if worthwhile else 1
         blocks = list(parallel_map(job.play_block, job.ranges, workers, useful, prefer=prefer))
     finally:
-        job.abandoned = True
+        job.abandoned.raised = True
     return job.gathered(first, blocks)
 
 
@@ -88,7 +95,7 @@ class Job:
     engine: Engine
     n_resources: int
     worth: Worth | None = None
-    abandoned: bool = False  # after Ctrl-C or an error, this stops the threads, which cannot be killed
+    abandoned: Flag = dataclasses.field(default_factory=Flag)
 
     @property
     def ranges(self) -> list[range]:
@@ -130,12 +137,14 @@ class Job:
             runs.append((reward, spent, loop.rounds, worst, violation, worth if self.worth else reward))
             totals = loop.history[:-1] * (instance.max_reward, *instance.cost_unit)
             history, squares = history + totals, squares + totals[:, 0] ** 2
-            if self.abandoned:
+            if self.abandoned.raised:
                 break
-        return Block._make([*map(np.array, zip(*runs, strict=True)), history, squares, np.array(loop.player.full)])
+        return Block._make(
+            [*map(np.array, zip(*runs, strict=True)), history, squares, np.array(loop.player.full)]
+        )
 
     def wanted(self, done: int) -> int | None:
-        return 0 if self.abandoned else None
+        return 0 if self.abandoned.raised else None
 
     def gathered(self, first: Instance, blocks: Sequence[Block]) -> Simulation:
         """`blocks` are those of all `ranges`, in order."""
@@ -163,7 +172,7 @@ def seconds(policy: PolicyFactory, instance: Instance, engine: Engine) -> float:
 
 
 def plan(policies: Sequence[PolicyFactory], runs: int, total: float, engine: Engine) -> tuple[str, bool]:
-    """Threads or processes for runs of `total` seconds, and whether they gain more than they cost to start."""
+    """Threads or processes for runs of `total` seconds, and whether they repay their start."""
     if engine == "python" or not all(map(_built_in, policies)):
         return "processes", total > 1.0
     if total > 2e-3 * runs:  # so most of a run is compiled, with the GIL released

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import os
 import pickle
@@ -34,19 +35,21 @@ def n_jobs(workers: int | None, useful: int) -> int:
 
 
 def parallel_map(
-    function: Callable[[_Item], _Result],
+    function: Callable[..., _Result],
     items: Iterable[_Item],
     workers: int | None,
     useful: int,
     *,
     prefer: str | None = None,
     ordered: bool = True,
+    star: bool = False,
     here: Callable[[list[_Item]], Iterable[_Result]] | None = None,
 ) -> Iterator[_Result]:
     """`function` of each item, in order or as they finish. `workers` and `useful` are as for `n_jobs`.
 
     What cannot be copied to another process, such as a class that holds a lock, runs in this one.
     So does the work of a single worker. `here(items)` may take that over.
+    With `star` an item is a tuple of arguments, and one that several items share is pickled once.
     """
     import joblib
 
@@ -54,14 +57,18 @@ def parallel_map(
     backend = joblib.parallel.get_active_backend(prefer=prefer)[0]
     cluster = type(backend).__name__ == "DaskDistributedBackend"
     call: Callable[..., Any] = function
-    tasks: list[Any] = items
+    tasks: list[Any] = items if star else [(item,) for item in items]
     if jobs != 1 and (cluster or not getattr(backend, "uses_threads", False)):
         try:
-            call, tasks = Parcel(function).call, [Parcel(item) for item in items]
+            parts = {id(part): part for task in tasks for part in task}
+            with own_code_by_value():
+                parcels = {key: Parcel(part) for key, part in parts.items()}
+                call = Parcel(function).call
+            tasks = [[parcels[id(part)] for part in task] for task in tasks]
         except Exception:  # pickling runs users' code, and locks and files refuse each in their own way
             jobs = 1
     if jobs == 1:
-        yield from here(items) if here else map(function, items)
+        yield from here(items) if here else (function(*task) for task in tasks)
         return
     returns = "generator" if ordered else "generator_unordered"
     returns = returns if backend.supports_return_generator else "list"
@@ -69,7 +76,7 @@ def parallel_map(
     with warnings.catch_warnings():
         # joblib replaces a worker that has grown, as compiling makes it, and warns. Nothing is lost.
         warnings.filterwarnings("ignore", "A worker stopped while some jobs")
-        yield from pool(joblib.delayed(call)(task) for task in tasks)
+        yield from pool(joblib.delayed(call)(*task) for task in tasks)
 
 
 class Parcel:
@@ -80,24 +87,33 @@ class Parcel:
     """
 
     def __init__(self, content: object) -> None:
+        """To be made under `own_code_by_value`."""
         import cloudpickle
 
-        with _registry:
-            own = {sys.modules[n] for n in _own_modules() - cloudpickle.list_registry_pickle_by_value()}
-            for module in own:
-                cloudpickle.register_pickle_by_value(module)
-            try:
-                self.content = cloudpickle.dumps(content)
-            finally:
-                for module in own:
-                    cloudpickle.unregister_pickle_by_value(module)
+        self.content = cloudpickle.dumps(content)
 
     def open(self) -> Any:
         with process_lock, warnings.catch_warnings(action="ignore"):
             return pickle.loads(self.content)
 
-    def call(self, item: Parcel) -> Any:
-        return self.open()(item.open())
+    def call(self, *arguments: Parcel) -> Any:
+        return self.open()(*(argument.open() for argument in arguments))
+
+
+@contextlib.contextmanager
+def own_code_by_value() -> Iterator[None]:
+    """Meanwhile cloudpickle writes out the code of the user's own modules, and not only its names."""
+    import cloudpickle
+
+    with _registry:
+        own = {sys.modules[n] for n in _own_modules() - cloudpickle.list_registry_pickle_by_value()}
+        for module in own:
+            cloudpickle.register_pickle_by_value(module)
+        try:
+            yield
+        finally:
+            for module in own:
+                cloudpickle.unregister_pickle_by_value(module)
 
 
 def _own_modules() -> set[str]:

@@ -17,6 +17,7 @@ COMMANDS = {
     "run": "compare algorithms on a table of rewards and costs",
     "audit": "check the log of a policy written in any language",
     "scoreboard": "compare every algorithm, and yours, on the frozen suite",
+    "sweep": "vary the horizon, the budget or any parameter, for a paper's figures",
     "reproduce": "rerun the experiments of Bandits with Knapsacks and Predictions",
 }
 STATUSES = "exit status: 0 holds, 1 violated, 2 bad input, 3 not established"

@@ -26,6 +26,15 @@ def whole(text: str, least: int = 1) -> int:
     raise argparse.ArgumentTypeError(f"expected a whole number of at least {least}, not {text!r}")
 
 
+def pairs(flag: str, texts: list[str]) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for name, equals, value in (text.partition("=") for text in texts):
+        if not equals or not name or name in found:
+            raise InputError(f"{flag} takes NAME=VALUE, once for each name, not {name + equals + value!r}")
+        found[name] = value
+    return found
+
+
 def add_seed_and_workers(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--seed", type=lambda text: whole(text, 0), default=0, metavar="N", help="default 0")

@@ -16,7 +16,7 @@ from bwk_ref.catalog import Entry
 from bwk_ref.model import Array, validation
 from proofs_check import user_code
 from proofs_check.cli import columns, options
-from proofs_check.frozen.entries import own_entry, takes_pi
+from proofs_check.experiments.entries import own_entry, takes_pi
 from proofs_check.report.terminal import printable
 
 if TYPE_CHECKING:

@@ -1,1 +1,1 @@
-"""The frozen suite of instances, and the scoreboard of algorithms on it."""
+"""The frozen suite of instances."""

@@ -8,7 +8,7 @@ from pathlib import Path
 from bwk_ref.model.errors import InputError
 from proofs_check import files
 from proofs_check.report import page, plots, tables
-from proofs_check.report.model import Figure, Report, Table
+from proofs_check.report.model import Figure, Report, Sheet, Table
 
 Where = str | os.PathLike[str] | None
 MARK = re.compile(rb"bwk-ref \d\S*, python \d")
@@ -52,5 +52,6 @@ def _parts(report: Report) -> dict[str, str | bytes]:
             add(block.name, "pdf", plots.render(block, "pdf", report.provenance))
         elif isinstance(block, Table):
             add(block.name, "tex", tables.latex(block, report.provenance))
+        if isinstance(block, Table | Sheet):
             add(block.name, "csv", tables.spreadsheet(block, report.provenance))
     return parts

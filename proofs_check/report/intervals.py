@@ -45,3 +45,22 @@ class Mean(NamedTuple):
 
     def cell(self, format: str = ",.0f") -> Number:
         return Number(self.value, self.margin() if self.freedom else None, format)
+
+
+def fitted_slope(x: ArrayLike, samples: ArrayLike) -> Mean:
+    """Of the least-squares line through (ln x, ln mean), for a row of `samples` at each x.
+
+    A column is one replica, whose entries may be correlated, so the error is the jackknife's over columns.
+    It is NaN unless every x is positive and every mean's interval is above 0.
+    """
+    xs, ys = np.asarray(x, float), np.asarray(samples, float)
+    n, means = ys.shape[1], [Mean.of(row) for row in ys]
+    if len(xs) < 2 or not (xs > 0).all() or not all(m.value > (m.margin() if n > 1 else 0) for m in means):
+        return Mean(math.nan, math.nan, n - 1)
+    centred = np.log(xs) - np.log(xs).mean()
+    weights = centred / (centred @ centred)
+    slope = float(weights @ np.log(ys.mean(axis=1)))
+    if n == 1:
+        return Mean(slope, 0.0, 0)
+    without_one = weights @ np.log((ys.sum(axis=1, keepdims=True) - ys) / (n - 1))
+    return Mean(slope, float(without_one.std() * math.sqrt(n - 1)), n - 1)

@@ -1,8 +1,11 @@
 """What a report contains. Every string here is plain text, except a Formula's `latex`."""
 
+from __future__ import annotations
+
+import math
 import platform
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from importlib import metadata
 from typing import Any, Literal, TypeAlias
 
@@ -21,13 +24,35 @@ class Number:
     value: float
     margin: float | None = None
     format: str = ",.6g"
+    bold: bool = False
 
     def __str__(self) -> str:
         margin = "" if self.margin is None else f" ± {self.margin:{self.format}}"
         return f"{self.value:{self.format}}{margin}"
 
 
+class Name(str):
+    """An identifier, which figures and LaTeX show by its `label`."""
+
+    label: str
+
+    @staticmethod
+    def of(id: str, label: str) -> Name:
+        name = Name(id)
+        name.label = label
+        return name
+
+
 Cell: TypeAlias = str | int | Number
+
+
+def bold(rows: Sequence[list[Cell]], column: int, losses: Iterable[float]) -> None:
+    """Marks the winners of a column, which have the least loss. NaN is no rival, and one is needed."""
+    rivals = [(loss, row) for loss, row in zip(losses, rows, strict=True) if not math.isnan(loss)]
+    least = min((loss for loss, _ in rivals), default=0)
+    for loss, row in rivals:
+        if len(rivals) > 1 and math.isclose(loss, least) and isinstance(cell := row[column], Number):
+            row[column] = replace(cell, bold=True)
 
 
 @dataclass(frozen=True)
@@ -78,7 +103,18 @@ class Table:
         return [list(row) for row in zip(*columns, strict=True)]
 
 
-Block: TypeAlias = Heading | Text | Formula | Table | Figure
+@dataclass(frozen=True)
+class Sheet:
+    """Columns of plain data, which only become a CSV file."""
+
+    name: str
+    columns: Mapping[str, Sequence[Any]]
+
+    def plain(self) -> list[list[Any]]:
+        return [list(self.columns), *map(list, zip(*self.columns.values(), strict=True))]
+
+
+Block: TypeAlias = Heading | Text | Formula | Table | Sheet | Figure
 
 
 def versions() -> dict[str, str]:

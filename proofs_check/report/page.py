@@ -8,7 +8,18 @@ from collections.abc import Iterable
 from typing import get_args
 
 from bwk_ref.display import printable
-from proofs_check.report.model import Block, Cell, Figure, Formula, Heading, Outcome, Report, Table, Text
+from proofs_check.report.model import (
+    Block,
+    Cell,
+    Figure,
+    Formula,
+    Heading,
+    Outcome,
+    Report,
+    Sheet,
+    Table,
+    Text,
+)
 
 STYLE = """
 .bwk { font: 15px/1.5 system-ui, sans-serif; color: #1c1e21; background: #fff; padding: 0.5em 1em; }
@@ -60,7 +71,11 @@ def _table(table: Table) -> str:
 
     def row(cells: Iterable[Cell], tag: str) -> str:
         parts = zip(cells, kinds, shows, strict=True)
-        return f"<tr>{''.join(f'<{tag}{kind}>{show(str(c))}</{tag}>' for c, kind, show in parts)}</tr>\n"
+        texts = (
+            (f"<b>{show(str(c))}</b>" if getattr(c, "bold", False) else show(str(c)), kind)
+            for c, kind, show in parts
+        )
+        return f"<tr>{''.join(f'<{tag}{kind}>{text}</{tag}>' for text, kind in texts)}</tr>\n"
 
     caption = f"<caption>{_text(table.title)}</caption>" if table.title and not table.detail else ""
     head, body = row(table.columns, "th"), "".join(row(cells, "td") for cells in table.rows)
@@ -104,6 +119,8 @@ def _block(block: Block) -> str:
             return _formula(block)
         case Table():
             return _table(block)
+        case Sheet():
+            return ""
         case Figure():
             from proofs_check.report import plots
 

@@ -19,7 +19,11 @@ def render(figure: Figure, kind: Literal["pdf", "svg"], provenance: Provenance |
     date, notes = ("CreationDate", "Subject") if kind == "pdf" else ("Date", "Description")
     metadata: dict[str, str | None] = {date: None}
     if provenance:
-        metadata |= {"Title": display.printable(figure.title), "Creator": str(provenance), notes: provenance.record()}
+        metadata |= {
+            "Title": display.printable(figure.title),
+            "Creator": str(provenance),
+            notes: provenance.record(),
+        }
     file = io.BytesIO()
     with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
         if kind == "svg":

@@ -6,7 +6,7 @@ import math
 import unicodedata
 
 from bwk_ref.display import printable
-from proofs_check.report.model import Cell, Provenance, Table
+from proofs_check.report.model import Cell, Name, Number, Provenance, Sheet, Table
 
 _GREEK = (
     "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi mathit{o} pi rho varsigma "
@@ -44,7 +44,12 @@ def escape(text: str) -> str:
 
 
 def _typeset(cell: Cell) -> str:
-    return escape(cell if isinstance(cell, str) else str(cell).replace("-", "−"))
+    if isinstance(cell, str):
+        return escape(cell.label if isinstance(cell, Name) else cell)
+    value, *margin = (escape(part.replace("-", "−")) for part in str(cell).split(" ± "))
+    return r" $\pm$ ".join(
+        [rf"\textbf{{{value}}}" if isinstance(cell, Number) and cell.bold else value, *margin]
+    )
 
 
 def latex(table: Table, provenance: Provenance) -> str:
@@ -63,7 +68,7 @@ def _field(value: str | float | None) -> str | float:
     return "" if value is None or math.isnan(value) else value
 
 
-def spreadsheet(table: Table, provenance: Provenance) -> bytes:
+def spreadsheet(table: Table | Sheet, provenance: Provenance) -> bytes:
     """A plain rectangle, whose last column is the provenance."""
     head, *body = table.plain()
     record = provenance.record()

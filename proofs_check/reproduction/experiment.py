@@ -11,6 +11,7 @@ import bwk_ref as bwk
 from bwk_ref.algorithms.shared.skipping import Skip
 from bwk_ref.model import Array
 from bwk_ref.running.workers import parallel_map
+from proofs_check.experiments.sweep import sweep
 from proofs_check.report.intervals import Mean
 from proofs_check.reproduction.published import DELTA, MU, SIGMAS, Feedback
 from proofs_check.reproduction.rules import PredictionOnly
@@ -75,10 +76,20 @@ def _draw(settings: Sequence[Setting], seed: int, k: int) -> tuple[tuple[float, 
     means = (table[:, :-1].mean(axis=0, keepdims=True) for table in (sequence.rewards, sequence.costs))
     whole = bwk.lp_bound(bwk.Stochastic(next(means), next(means), instance.budget, instance.horizon))
     noise = np.random.default_rng([seed, k, 1]).standard_normal((len(SIGMAS), len(whole.mixture)))
-    policies = (setting.policy(setting.prediction(whole.mixture, noise)) for setting in settings)
-    traces = (bwk.run(policy, sequence, [seed, k, 2]) for policy in policies)
-    totals = np.array([(trace.reward, trace.spent[0]) for trace in traces])
-    return (whole.value, bwk.best_fixed(sequence).value), totals
+    policies = {str(n): each.policy(each.prediction(whole.mixture, noise)) for n, each in enumerate(settings)}
+    found = sweep(
+        policies,
+        sequence,
+        algorithms=(),
+        replicas=1,
+        seed=[seed, k, 2],
+        workers=1,
+        progress=False,
+        must_play=["instance"],
+    )
+    runs = [found.row(name)[0].runs for name in policies]
+    totals = np.array([(run.totals[0], run.spent[0, 0]) if run else (np.nan, np.nan) for run in runs])
+    return (whole.value, found["benchmark"][0]), totals
 
 
 def measure(settings: Iterable[Setting], runs: int, seed: int) -> Measurements:

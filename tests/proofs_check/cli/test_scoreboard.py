@@ -9,9 +9,9 @@ import pytest
 import bwk_ref as bwk
 from proofs_check import scoreboard
 from proofs_check.cli import main
-from proofs_check.frozen.board import rng_of
+from proofs_check.experiments.board.views import ranking
+from proofs_check.experiments.sweep import rng_of
 from proofs_check.frozen.instances import MODELS, SUITE
-from proofs_check.frozen.views import ranking
 
 SMALL = {"algorithms": ["lagrange", "fixed"], "instances": ["stochastic.thrift", "*.cliff"], "replicas": 2}
 POLICY = """

@@ -10,6 +10,7 @@ import pytest
 
 import bwk_ref as bwk
 from proofs_check.cli import main
+from proofs_check.experiments.frontier import EPSILON
 from proofs_check.report.intervals import Mean
 from proofs_check.reproduction import experiment, frontier, published, table
 from proofs_check.reproduction.experiment import Setting
@@ -83,7 +84,7 @@ def test_the_measured_frontier_closes_on_the_proven_one_and_never_passes_the_lim
         short, long = frontier.measure(2_000, 0), frontier.measure(100_000, 0)
     assert (frontier.shortfall(long) < frontier.shortfall(short)).all()
     right, wrong = long  # one seed plays the first halves alike, so the limit holds on every run
-    assert ((1 - frontier.EPSILON) * right + wrong).max() <= 1 + 1e-9
+    assert ((1 - EPSILON) * right + wrong).max() <= 1 + 1e-9
 
 
 def test_the_command_writes_its_tables_whatever_the_workers(tmp_path, capsys):

@@ -9,18 +9,39 @@ from typing import Any
 import numpy as np
 
 import bwk_ref as bwk
+from proofs_check.experiments.board.scores import Scores
+from proofs_check.experiments.names import named
 from proofs_check.frozen.instances import MODELS, SUITE
-from proofs_check.frozen.scores import Scores
 from proofs_check.report.figures import comparison_figures
 from proofs_check.report.intervals import Mean
-from proofs_check.report.model import Block, Cell, Figure, Number, Series, Table, Text
+from proofs_check.report.model import Block, Cell, Figure, Name, Number, Series, Table, Text, bold
 
 FEW = 3
 """With up to this many instances, each has its figures of regret and spend."""
 
 
-def _label(board: Scores, name: str) -> str:
-    return f"{name} †" if name in board.advised else name
+def _label(board: Scores, name: str) -> Name:
+    return named(name, board.labels, name in board.advised)
+
+
+def _with_winners(board: Scores, names: list[str], table: Table) -> Table:
+    """Of the unadvised: the largest share, or where there is a violation beside it, the least violation."""
+    rows = [list(row) for row in table.rows]
+    for k, column in enumerate(table.columns):
+        if f"{column} violation" not in table.columns:
+            sign, cells = (
+                1 if column.endswith("violation") else -1,
+                zip(names, (row[k] for row in rows), strict=True),
+            )
+            bold(
+                rows,
+                k,
+                [
+                    sign * x.value if isinstance(x, Number) and n not in board.advised else math.nan
+                    for n, x in cells
+                ],
+            )
+    return replace(table, rows=rows)
 
 
 def _kinds(board: Scores) -> list[str]:
@@ -60,7 +81,8 @@ def _figure(
         margins = [mean.margin() for mean in means] if board.replicas > 1 else None
         bars.append(Series(group.rpartition(".")[2], places, [mean.value for mean in means], margins, "bars"))
     labels = [
-        f"{_label(board, name)}{' (full feedback)' * (board.feedback[name] == 'full')}" for name in names
+        f"{_label(board, name).label}{' (full feedback)' * (board.feedback[name] == 'full')}"
+        for name in names
     ]
     if not violation and any(group.startswith("soft") for group in groups):
         worst = (board.violations(name).mean() for name in names)
@@ -95,7 +117,8 @@ def _by_instance(board: Scores, kind: str) -> Iterator[Block]:
     ]
     columns = ["algorithm", *(column for id in ids for column in _columns(id, id.partition(".")[2]))]
     detail = len(ids) > FEW or len(_kinds(board)) > FEW
-    yield Table(kind, f"Share of the benchmark by instance: {kind}", columns, rows, detail)
+    table = Table(kind, f"Share of the benchmark by instance: {kind}", columns, rows, detail)
+    yield _with_winners(board, _ranked(board, kind), table)
 
 
 def _against_the_field(board: Scores, name: str) -> Iterator[Table]:
@@ -113,7 +136,7 @@ def _against_the_field(board: Scores, name: str) -> Iterator[Table]:
             best = max(rivals, key=lambda n: (-max(over[n], over[name]), rivals[n].mean()))
             lead = Mean.of(board.shares(name, id) - rivals[best]).cell(".3f")
             rows.setdefault(soft, []).append(
-                [id, *_cells(board, name, id), best, *_cells(board, best, id), lead]
+                [id, *_cells(board, name, id), _label(board, best), *_cells(board, best, id), lead]
             )
     for soft, found in rows.items():
         title = (
@@ -152,7 +175,8 @@ def _summary(board: Scores, stem: str, kinds: list[str]) -> Table:
     size = sum(id.startswith(tuple(kinds)) for id in board.benchmarks)
     title = f"Mean share of the benchmark (instances: {size}; replicas: {board.replicas})"
     columns = ["algorithm", "feedback", *(column for kind in kinds for column in _columns(kind, kind))]
-    return Table(stem, title, columns + ["worst adversarial"] * (len(sequences) > 1), rows)
+    table = Table(stem, title, columns + ["worst adversarial"] * (len(sequences) > 1), rows)
+    return _with_winners(board, _ranked(board, kinds[0]), table)
 
 
 def _briefly(board: Scores, ids: list[str]) -> str:
@@ -198,7 +222,7 @@ def blocks(board: Scores) -> Iterator[Block]:
         yield from _by_instance(board, kind)
     yield suite_table(board.benchmarks, detail=True)
     for id, best in board.benchmarks.items() if len(board.benchmarks) <= FEW else ():
-        runs = {_label(board, n): board.simulations[n][id] for n in names if id in board.simulations[n]}
+        runs = {_label(board, n).label: board.simulations[n][id] for n in names if id in board.simulations[n]}
         for figure in comparison_figures(runs, best):
             yield replace(figure, name=f"{id}-{figure.name}", title=f"{figure.title}: {id}")
 

@@ -28,6 +28,7 @@ class Scores:
     replicas: int
     provenance: Provenance
     advised: frozenset[str]
+    labels: dict[str, str]
 
     def shares(self, algorithm: str, instances: str | Iterable[str] = "*") -> Array:
         """Each replica's reward over the benchmark, averaged over these instances. NaN if any is refused."""

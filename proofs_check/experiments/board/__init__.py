@@ -1,0 +1,1 @@
+"""The scoreboard: a sweep of every algorithm over the frozen suite."""
