@@ -179,6 +179,8 @@ def draw(figure: Figure, panel: matplotlib.figure.FigureBase, paper: bool = Fals
         if series.label:
             handles.append(handle)
             labels.append(_label(series.label, 44 if narrow else 26))
+    if axes.get_yscale() == "log":  # a band that reaches 0 would squeeze the lines
+        axes.set_ylim(bottom=max(axes.get_ylim()[0], sizes.min() / 2))
     if not paper:
         axes.set_title(_label(figure.title, 70), loc="left", fontsize=10)
     axes.set_xlabel(
