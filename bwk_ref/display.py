@@ -125,7 +125,8 @@ def _plot(axes: matplotlib.axes.Axes, series: Series, k: int, bars: int) -> Any:
         case "bound":
             return axes.plot(x, y, ("--", ":", "-.")[k % 3], color="0.25", linewidth=0.9)[0]
         case "ceiling":
-            return axes.plot(x, y, linewidth=0.5, **look | {"fillstyle": "full", "markersize": 3})[0]
+            look.update(fillstyle="full", markersize=3)
+            return axes.plot(x, y, linewidth=0.5, **look)[0]
         case "points":
             return axes.errorbar(x, y, margin, series.x_margin, linestyle="", elinewidth=0.6, **look)
         case "bars":

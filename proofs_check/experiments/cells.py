@@ -121,8 +121,11 @@ def _surviving(
             raise
         left = [cell for cell in cells if cell.missing]
         if alone:
-            reason = "the process that ran it died, by a crash, an exit or a lack of memory"
-            yield from ((cell, [(cell.missing[0], ("failed", reason))]) for cell in left)
+            for cell in left:
+                yield (
+                    cell,
+                    [(cell.missing[0], ("failed", "its process died, by a crash or for lack of memory"))],
+                )
         for name in () if alone else dict.fromkeys(cell.algorithm for cell in left):
             yield from _surviving([cell for cell in left if cell.algorithm == name], workers, True)
 

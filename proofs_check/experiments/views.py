@@ -292,7 +292,8 @@ def blocks(sweep: Results) -> Iterator[Block]:
         yield from view.blocks()
     if has_frontier(sweep):
         figure, tables = trade_off(sweep)
-        yield from (Heading("Consistency and robustness"), Text(frontier.EXPLANATION), figure, *tables)
+        yield Heading("Consistency and robustness")
+        yield from [Text(frontier.EXPLANATION), figure, *tables]
     yield from _problems(sweep)
     notes = [
         f"Means of {sweep.replicas:,} runs, all algorithms on the same outcomes. ± is a 95% interval.",
@@ -316,7 +317,7 @@ def _plain(values: Sequence[Any]) -> list[Any]:
 
 def data(sweep: Results) -> dict[str, Any]:
     """The first instance's results are also at the top level."""
-    instances: dict[str, Any] = {}
+    instances: dict[str, dict[str, Any]] = {}
     for instance in sweep.cells:
         algorithms = {}
         for name in sweep.algorithms:
