@@ -55,6 +55,7 @@ def spend_figure(curves: Mapping[str, Curve], instance: Instance) -> Figure:
             lines += [Series(instance.resource_names[j], curve.rounds, used[:, j]) for j in shown(used[-1])]
         if len(curves) > 1 or norm < np.inf:
             label = name if len(curves) > 1 else f"their {norm:g}-norm"
-            lines.append(Series(label, curve.rounds, np.linalg.norm(used, norm, axis=1)))
+            load = np.linalg.norm(used, norm, axis=1) if norm < np.inf else used.max(axis=1)  # keeps a sign
+            lines.append(Series(label, curve.rounds, load))
     lines.append(Series("even pace", [0, instance.horizon], [0, 1], style="bound"))
     return Figure("spend", "Spend against pace", "round", "share of the budget spent", lines)

@@ -73,6 +73,12 @@ def test_several_policies_show_their_load_on_the_budget():
         assert figure.series[0].y == pytest.approx([load])
 
 
+def test_a_net_refund_is_no_load_on_the_budget():
+    instance = bwk.Adversarial([[1]] * 4, [[-1]] * 4, budget=4, refill=1)
+    curve = bwk.run(bwk.Fixed([1, 0]), instance, 0).curve(1)
+    assert spend_figure({"one": curve, "other": curve}, instance).series[0].y == pytest.approx([-0.5])
+
+
 def test_printing_loads_no_plotting_library():
     code = (
         "import sys, bwk_ref as b; t = b.run(b.Fixed([1, 0]), b.instances.cliff(5), 0); "
