@@ -17,13 +17,13 @@ from unittest import mock
 import numpy as np
 
 import bwk_ref as bwk
-from bwk_ref.benchmarks import dynamic
+from bwk_ref.benchmarks import dynamic, solver
 from bwk_ref.benchmarks.solver import Capacity, solve
 from bwk_ref.model import Array, Matrix
 from bwk_ref.running.plots import reward_figure
 from proofs_check.claims.foundations.compare import fresh, on_valid_input, same
 from proofs_check.claims.foundations.draws import coin_table
-from proofs_check.claims.foundations.settings import Setting, drawn
+from proofs_check.claims.foundations.settings import Setting, setting
 from proofs_check.framework.claim import Claim, Inequality, round_off
 from proofs_check.simulator import Model
 
@@ -122,28 +122,48 @@ def _situations(given: Setting, blind: bool) -> tuple[Array, Matrix, Array]:
 def _binding(rng: np.random.Generator, **case: Any) -> Setting:
     """Up to five draws, for one in which the most rewarding arms do not fit."""
     for _ in range(5):
-        (r, c), model = (given := drawn(rng, **case)).tables, given.model
+        (r, c), model = (given := setting(rng, **case)).tables, given.model
         if not Budget.of(model, 0).fits(c[np.arange(len(r)), r.argmax(axis=1)].mean(axis=0) * given.horizon):
             break
     return given
 
 
+def _stalled_cone() -> contextlib.AbstractContextManager[Any]:
+    """The conic solver fails, as it rarely does, so that an ℓ_p budget is left to its tangents."""
+    program = solver._program
+
+    def without_cone(gain: Any, use: Matrix, *rest: Any) -> Any:
+        return (np.zeros(len(use)), np.zeros(use.shape[1])) if rest[-1] is None else program(gain, use, *rest)
+
+    return mock.patch.object(solver, "_program", without_cone)
+
+
 @on_valid_input
-def lp(report: Report, rng: np.random.Generator, blind: bool = False, **case: Any) -> Iterator[Inequality]:
+def lp(
+    report: Report, rng: np.random.Generator, blind: bool = False, stalled: bool = False, **case: Any
+) -> Iterator[Inequality]:
     given = _binding(rng, **case)
-    best = report(bwk.lp_bound(given.instance, blind=True) if blind else bwk.benchmark(given.instance))
+    with _stalled_cone() if stalled else contextlib.nullcontext():
+        best = report(bwk.lp_bound(given.instance, blind=True) if blind else bwk.benchmark(given.instance))
     if given.model.classical and not min(given.model.budget):
         yield _nothing(best, given)
         return
     yield from certified(best, *_situations(given, blind), Budget.of(given.model, 0))
     yield _regret(best, np.linspace(0, best.value, given.horizon + 1))
+    yield same(float(best._facts()["value"].replace(",", "")), best.value, "the summary", 1e-5 * best.value)
 
 
 @on_valid_input
 def wide(report: Report, rng: np.random.Generator, rows: int, arms: int, norm: Any) -> Iterator[Inequality]:
-    """Costs that differ a millionfold, and more arms or rows than the solvers take at a time."""
+    """Costs that differ a millionfold, and more arms or rows than the solvers take at a time.
+
+    Most arms use every resource, and look best alone. The optimum mixes the last few, which use one each.
+    """
     costs = rng.random((rows, arms, 3)) * 10.0 ** -rng.integers(2, size=(arms, 1)) * [1, 1e-3, 1e3]
     rewards, amounts = np.sqrt(costs.max(axis=2) / 1e3) * rng.uniform(0.8, 1, (rows, arms)), [30, 0.02, 1e4]
+    costs[:, -3:], rewards[:, -3:] = np.diag([0.3, 2e-4, 100]), 0.2
+    if rows == 1:
+        costs[:, :-3], rewards[:, :-3] = rng.uniform(0.9, 1, (arms - 3, 3)) * [0.3, 2e-4, 100], 0.21
     options: Any = {"max_cost": [1, 1e-3, 1e3], "norm": norm or math.inf, "preview": True}
     given = Setting(rewards, costs, amounts, 1_000, options)
     budget, best = Budget(np.array(amounts), np.zeros(3), options["norm"]), bwk.lp_bound(given.instance)
@@ -151,10 +171,15 @@ def wide(report: Report, rng: np.random.Generator, rows: int, arms: int, norm: A
 
 
 @on_valid_input
-def previewed_coins(report: Report, rng: np.random.Generator, contexts: int) -> Iterator[Inequality]:
-    r, c = rng.uniform(0.1, 0.9, (contexts, 2)), rng.uniform(0.3, 0.9, (contexts, 2, 2)) * [1, -1]
+def previewed_coins(
+    report: Report, rng: np.random.Generator, contexts: int, soft: bool
+) -> Iterator[Inequality]:
+    r, c = (
+        rng.uniform(0.1, 0.9, (contexts, 2)),
+        rng.uniform(0.3, 0.9, (contexts, 2, 2)) * [1, -1 if soft else 1],
+    )
     r[:, 0], c[0, 0, 0], c[:, 1, 1] = 0.5, 1, 1
-    options: Any = {"max_reward": 3, "max_cost": [2, 5], "soft": [False, True], "preview": True}
+    options: Any = {"max_reward": 3, "max_cost": [2, 5], "soft": [False, soft], "preview": True}
     rewards, costs = (3 * r, c * [2, 5]) if contexts > 1 else (3 * r[0], c[0] * [2, 5])
     coins = bwk.Bernoulli(
         rewards, costs, [30, 10], 100, contexts=range(contexts) if contexts > 1 else None, **options
@@ -249,8 +274,8 @@ def _prices(rewards: Array, costs: Matrix, budget: Budget) -> Array:
 @on_valid_input
 def opt_fd(report: Report, rng: np.random.Generator, **case: Any) -> Iterator[Inequality]:
     given = _binding(rng, kind="sequence", **case)
-    if given.horizon > 100:  # phases that pay less and less, so that it matters where a mixture stops
-        fading = np.linspace(1, 0, len(given.rewards))[:, None] ** rng.choice([0.5, 1, 3])
+    if case.get("rows"):  # phases, of which the later pay less, so that it matters where a mixture stops
+        fading = np.linspace(1, 0, len(given.rewards))[:, None] ** rng.choice([0, 0.5, 1, 3])
         given = replace(given, rewards=given.rewards * fading, order=np.sort(given.order))  # type: ignore[arg-type]
     (r, c), model, T = _by_round(given), given.model, given.horizon
     rows, tolerance = np.ravel(given.order).tolist(), round_off(T, float(model.max_reward))  # type: ignore[arg-type]
@@ -263,7 +288,11 @@ def opt_fd(report: Report, rng: np.random.Generator, **case: Any) -> Iterator[In
         return
     x = best.mixture
     yield same([x.sum(), x.min(initial=0)], [1, 0], "the mixture is a distribution", round_off(len(x)))
-    earned = np.array(model.fixed_value(rows, list(map(Fraction, x))), float)
+    for ulps in (0, 16, -16):  # a spend within round-off of a limit may count as that limit
+        budgets = [b * (1 + Fraction(ulps, 2**52)) for b in model.budget]
+        earned = np.array(replace(model, budget=budgets).fixed_value(rows, list(map(Fraction, x))), float)
+        if len(earned) - 1 == best.rounds:
+            break
     yield same([best.value, best.rounds], [earned[-1], len(earned) - 1], "not overstated: it is V", tolerance)
     yield _regret(best, np.pad(earned, (0, T + 1 - len(earned)), "edge"))
 
@@ -296,6 +325,7 @@ def _claim(id: str, statement: str, evaluate: Any, cases: dict[str, Any]) -> Cla
     )
 
 
+BROKE = {"rewards": [[1], [0]], "costs": [[[1]], [[1]]], "rho": [0], "horizon": 4, "stop": "overdraw"}
 SEEN, LIMITS = "contexts? preview?", "safe refunds"
 CLAIMS = [
     _claim(
@@ -305,8 +335,10 @@ CLAIMS = [
         "and soft constraints, and for 600 arms.",
         _programs,
         fresh(
-            3,
+            5,
             {"features": "", "kind": "weighted"},
+            {"features": "norm", "kind": "sampler", "stalled": True},
+            {"features": f"{SEEN} soft covering {LIMITS}", "kind": "weighted"},
             {"features": "norm", "kind": "table"},
             {"features": "contexts preview? norm?", "kind": "weighted", "rows": 5},
             {"features": f"{SEEN} soft refills? {LIMITS}", "kind": "table"},
@@ -318,8 +350,17 @@ CLAIMS = [
                     {"features": "norm", "kind": "table", "norm": p, "stop": "overdraw"}
                     for p in (1, 1.5, 2, 8)
                 ),
-                *({"of": "coins", "contexts": size} for size in (1, 2)),
+                *({"of": "coins", "contexts": size, "soft": size == 2} for size in (1, 2)),
                 *({"of": "wide", "rows": 1, "arms": 600, "norm": p} for p in (None, 2)),
+                {**BROKE, "sequence": False},
+                {
+                    "rewards": [[1, 0.5]],
+                    "costs": [[[1], [0]]],
+                    "rho": [0],
+                    "horizon": 4,
+                    "soft": True,
+                    "sequence": False,
+                },
                 {"of": "wide", "rows": 1_000, "arms": 30, "norm": None},
             ],
         ),
@@ -329,12 +370,14 @@ CLAIMS = [
         "OPT_dyn is neither overstated nor understated, by the same certificate and under the same options.",
         opt_dyn,
         fresh(
-            2,
+            4,
             {"features": SEEN},
+            {"features": f"soft covering {LIMITS}"},
             {"features": f"{SEEN} norm"},
             {"features": f"soft refills? {LIMITS}"},
             {"features": "refills refunds?"},
             {"features": "edges"},
+            listed=[BROKE],
         ),
     ),
     _claim(
@@ -343,13 +386,15 @@ CLAIMS = [
         "bound each round's program. So too when every round is left to cvxpy.",
         opt_plan,
         fresh(
-            2,
+            5,
             {"features": "plan"},
+            {"features": f"soft covering {LIMITS}"},
             {"features": "plan norm", "rows": 2},
             {"features": f"plan? soft refills? {LIMITS}"},
             {"features": "plan refills refunds?"},
             {"features": "norm? edges?", "rows": 1},
             listed=[
+                BROKE,
                 {"features": "plan", "rows": 2, "horizon": 6, "fallback": True},
                 {"features": "norm", "rows": 1, "horizon": 4, "fallback": True},
                 {"features": "plan", "rows": 2, "arms": 30, "resources": 3, "horizon": 1_000},
@@ -364,12 +409,17 @@ CLAIMS = [
         "units, and over 1,600 rounds. `fixed_value` is the simulator's V.",
         opt_fd,
         fresh(
-            4,
+            8,
             {"features": ""},
+            {"features": "norm?", "rows": 5},
             {"features": "norm"},
             {"features": "edges"},
             {"features": "", "rows": 8, "arms": 3, "horizon": 1_600},
-            listed=[{"features": "norm", "rows": 5, "arms": 2, "horizon": 1_100}],
+            listed=[
+                {"features": "norm", "rows": 5, "arms": 2, "horizon": 1_100},
+                BROKE,
+                *({**BROKE, "rho": [B / 1024], "horizon": 1024, "stop": "strict"} for B in (511, 512, 513)),
+            ],
         ),
     ),
 ]

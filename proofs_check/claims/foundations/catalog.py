@@ -81,6 +81,9 @@ def names(catalog: Mapping[str, Entry], rng: np.random.Generator, price: float) 
         instance = _instance(**options)
         chosen = bwk.recommended.default.choose(instance.problem)
         yield Inequality.true(chosen == right, "the default's choice", note=f"{chosen} for {options}")
+        playing: Any = contract.start(bwk.recommended.default, instance.problem, rng)
+        fields = vars(playing.policy).items() >= vars(right).items()
+        yield Inequality.true(isinstance(playing.policy, type(right)) and fields, "is what it plays")
 
 
 DEFAULT: list[tuple[dict[str, Any], Any]] = [

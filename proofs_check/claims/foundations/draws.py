@@ -7,6 +7,7 @@ import functools
 import itertools
 import math
 import random
+import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -17,6 +18,7 @@ import bwk_ref as bwk
 from bwk_ref.model import Array
 from bwk_ref.model.seeds import Seed
 from bwk_ref.numerics import sample
+from bwk_ref.running.workers import parallel_map
 from proofs_check.claims.foundations.compare import entropy_of, on_valid_input, same
 from proofs_check.framework.claim import Claim, Inequality, round_off
 from proofs_check.stats import azuma
@@ -167,7 +169,7 @@ def arms(play: Callable[..., Any], rng: np.random.Generator, horizon: int) -> It
 
 
 class _Global:
-    """Plays by NumPy's and Python's global generators."""
+    """A policy, or a learner, that plays by a global generator."""
 
     def __init__(self, problem: bwk.Problem, rng: np.random.Generator, draw: Callable[[], float]) -> None:
         self.draw = draw
@@ -175,8 +177,14 @@ class _Global:
     def act(self) -> int:
         return int(self.draw() < 0.5)
 
-    def observe(self, arm: int, reward: float, cost: Array) -> None:
+    def observe(self, *feedback: Any) -> None:
         pass
+
+
+class _Copying(joblib.parallel.BACKENDS["threading"]):  # type: ignore[misc]
+    """Threads that are sent their work as processes are, and start at once."""
+
+    uses_threads = False
 
 
 @on_valid_input
@@ -198,18 +206,27 @@ def seeds(make: Callable[[int, int], Seed], rng: np.random.Generator, size: int)
 
     # A run's reward spells its arms in binary, so two agree by chance with probability 2⁻⁵⁰.
     spelling = bwk.Adversarial(2.0 ** -np.arange(50)[:, None], np.zeros((50, 1)), 5)
-    for draw in (np.random.random, random.random):
+    own, learner = (functools.partial(_Global, draw=draw) for draw in (np.random.random, random.random))
+    for policy in (own, bwk.BudgetBlind(learner)):  # type: ignore[arg-type]
         before = np.random.get_state()[1].tobytes(), np.random.get_state()[2], random.getstate()  # type: ignore[index]
-        again = [
-            bwk.simulate(functools.partial(_Global, draw=draw), spelling, 3, s, workers=1).totals
-            for s in (seed, seed, seed + 1)
-        ]
+        again = [bwk.simulate(policy, spelling, 3, s, workers=1).totals for s in (seed, seed, seed + 1)]
         after = np.random.get_state()[1].tobytes(), np.random.get_state()[2], random.getstate()  # type: ignore[index]
         yield same(again[0], again[1], "a seed fixes the global generators")
         yield Inequality(6, len({*again[0], *again[2]}), "each replica its own way", delta=DELTA, gauge=False)
         yield Inequality.true(before == after, "and the caller's are given back")
+    usual = bwk.simulate(bwk.Fixed([0.5, 0.5]), spelling, rng=seed, workers=1)
+    yield same([len(usual.totals), len(usual.curve.rounds)], [100, 20], "the usual replicas and checkpoints")
+    yield Inequality(100, len(set(usual.totals)), "no replica repeats another", delta=DELTA, gauge=False)
     alone = bwk.simulate(fair := bwk.Fixed([0.5, 0.5]), spelling, 5, seed, workers=1)
+    third = threading.Event()
+
+    def overtaken(k: int) -> int:
+        third.set() if k == 2 else third.wait(0 if k else 5)
+        return k
+
     with joblib.parallel_config(backend="threading"):
+        yield same(list(parallel_map(overtaken, range(3), 2, 2)), range(3), "results keep their order")
+    with joblib.parallel_config(backend=_Copying()):
         shared = bwk.simulate(fair, spelling, 5, seed, workers=2)
     yield same([*shared.totals, *shared.curve.reward], [*alone.totals, *alone.curve.reward], "on any workers")
 

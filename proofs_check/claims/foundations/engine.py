@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 import bwk_ref as bwk
+from bwk_ref import numerics
 from bwk_ref.engine.fusion import fused
 from bwk_ref.engine.state import Switch, state
 from bwk_ref.model import Array, Matrix, Real
@@ -170,6 +171,23 @@ def built_in(policy: Any, rng: np.random.Generator, horizon: int) -> Iterator[In
         yield same(compiled[name], value, f"compiled, bit for bit: {name}")
 
 
+def vectors(softmax: Callable[..., float], rng: np.random.Generator, size: int) -> Iterator[Inequality]:
+    a, b, out, k = (
+        rng.normal(size=size) - 5,
+        rng.normal(size=size + 1),
+        np.full(size, 7.0),
+        int(rng.integers(size)),
+    )
+    yield same(numerics.dot(a, b), a @ b[:size], "dot", round_off(size, 100))
+    yield same([numerics.largest(np.roll(a, i)) for i in range(size)], [a.max()] * size, "largest")
+    for rate in (0, 0.3, 1e3):
+        total, weights = softmax(a, rate, out), np.exp(rate * (a - a.max()))
+        yield same([total, *out], [weights.sum(), *weights / weights.sum()], "softmax", round_off(size))
+    for action, right in ((k, np.eye(size)[k]), (abs(a), abs(a))):
+        numerics.as_distribution(action, out)
+        yield same(out, right, "as_distribution")
+
+
 LATE = 2_100
 """After the rounds that both engines play."""
 
@@ -240,6 +258,16 @@ CLAIMS = [
         control=altered(Workout(), A=lambda A: A.astype(np.float32).astype(float)),
         evidence="pathwise",
         **fresh(5, {"horizon": 30}),
+    ),
+    Claim(
+        "engine.vectors",
+        "The vector operations that allocate nothing give NumPy's results, and softmax does not underflow. "
+        "The control's rate is a millionth too high.",
+        vectors,
+        subject=numerics.softmax,
+        control=lambda scores, rate, out: numerics.softmax(scores, rate * (1 + 1e-6), out),
+        evidence="pathwise",
+        cases=[{"size": size} for size in (5, 1, 2, 30)],
     ),
     Claim(
         "engine.users",

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 import bwk_ref as bwk
+from bwk_ref.model.constraints import OVER, Constraint
 from bwk_ref.model.instance import Chunk
 from proofs_check.claims.foundations.compare import fresh, on_valid_input, same
 from proofs_check.framework.claim import Claim, Inequality
@@ -79,7 +80,7 @@ def labels(mix: Callable[..., Any], rng: np.random.Generator) -> Iterator[Inequa
         lambda size: Frame(tiled[1](size)[:, ::-1], range(size), arms[::-1]),
     )
     made, auction = bwk.instances, partial(bwk.instances.bidding, "first-price", [0.5, 1])
-    pairs = {
+    pairs: dict[str, Any] = {
         "every argument": (
             bwk.Stochastic(first, costs, **given, **in_rows),
             bwk.Stochastic(r, c, **plain, weights=w, contexts=z),
@@ -107,6 +108,15 @@ def labels(mix: Callable[..., Any], rng: np.random.Generator) -> Iterator[Inequa
             auction(z[:, 0], z[:, 1] / 2, 5, 20, w),
         ),
     }
+    words = ["sun", "fog", "sun", "ice"]
+    for name, forms in {
+        "objects": np.array(words, object),
+        "a column": np.c_[words],
+        "floats": [7.0, 1, 7, 3],
+    }.items():
+        pairs[f"labels as {name}"] = tuple(
+            bwk.Adversarial(r, c, 2, contexts=z) for z in (forms, [2, 0, 2, 1])
+        )
     for market in (made.dynamic_pricing, made.dynamic_procurement):
         posted = partial(market, [0.3, 0.7])
         pairs[market.__name__] = (
@@ -142,6 +152,10 @@ class _Peeking(_Answering):
         return self.answer
 
 
+class _Greedy(_Answering):
+    observe_all = _Answering.observe
+
+
 class _Listed(bwk.Instance):
     """Four rounds of two arms, from the chunks given."""
 
@@ -151,6 +165,13 @@ class _Listed(bwk.Instance):
 
     def chunks(self, rng: np.random.Generator) -> Iterator[Chunk]:
         return iter(self.listed)
+
+
+class _Closed(_Listed):
+    def constraint(self) -> Constraint:
+        account = super().constraint()
+        account.status = OVER
+        return account
 
 
 def _impossible() -> Iterator[tuple[str, Callable[[], Any]]]:
@@ -170,8 +191,8 @@ def _impossible() -> Iterator[tuple[str, Callable[[], Any]]]:
         "norm": [1 / over, nan],
         "soft": [1],
         "preview": ["no"],
-        "plan": [[0.5001], [0.4999], [-0.5, 1.5], [nan], [0.5] * 11, [[0.5, 0.5]]],
-        "contexts": [[0, 1], [None], [[nan]], [[inf, 0]]],
+        "plan": [[0.5001], [0.4999], [-0.5, 1.5], [nan], [0.5] * 11, [0.25, 0.7501], [[0.5, 0.5]]],
+        "contexts": [[0, 1], [], [[[0]]], ["a", [1]], [None], [[nan]], [[inf, 0]]],
         "arm_names": [["one"]],
         "max_costs": [2],
     }
@@ -197,6 +218,8 @@ def _impossible() -> Iterator[tuple[str, Callable[[], Any]]]:
     for answer in (3, -1, True, 1.0, None, [1, 0], [0.5, 0.5, 1e-5], [0.5, 0.49999, 0], [1.00001, -1e-5, 0]):
         yield f"the answer {answer}", partial(bwk.run, partial(_Answering, answer), iid)
     yield "the answer NaN", partial(bwk.run, partial(_Answering, [1, nan, 0]), iid)
+    yield "two kinds of feedback", partial(bwk.run, partial(_Greedy, 0), iid)
+    yield "an unknown engine", partial(bwk.run, fixed, iid, engine="jit")  # type: ignore[arg-type]
     yield "a preview that is not offered", partial(bwk.run, partial(_Peeking, 0), iid)
     for options in ({"refill": 1}, {"soft": True}, {"norm": 2, "costs": np.ones((1, 2, 2))}):
         yield (
@@ -239,6 +262,23 @@ def _impossible() -> Iterator[tuple[str, Callable[[], Any]]]:
     yield "OPT_LP beyond reach", lambda: bwk.lp_bound(bwk.Stochastic(r, [[-0.5, 0]], -2.001, 4, soft=True))
     uneven = bwk.Adversarial(r * 2, np.ones((2, 2, 2)), 1, norm=2)
     yield "a plan of unequal shares under a norm", lambda: bwk.best_dynamic(uneven, np.eye(2))
+    for known, shown in (
+        ([[0.5, 1]], [1]),
+        ([[0.5, 1]], [nan, 1]),
+        ([0, 2], 1),
+        ([0, 2], [0, 2]),
+        (["a"], "b"),
+    ):
+        yield f"the context {shown}", partial(bwk.Session(fixed, 2, 5, 10, contexts=known).act, shown)
+    made = bwk.instances
+    yield "an unknown auction", partial(made.bidding, "third-price", [1], [1], [1], 5, 10)  # type: ignore[arg-type]
+    yield "a bid above the value", partial(made.bidding, "second-price", [over], [0.5], [0.1], 5, 10)
+    yield "a rival for no auction", partial(made.bidding, "first-price", [1], [1, 1], [1], 5, 10)
+    yield "a negative value", partial(made.dynamic_pricing, [1], [-1e-9], 5, 10)
+    yield "a negative seller's value", partial(made.dynamic_procurement, [1], [-1e-9], 5, 10)
+    yield "a coin that shows 2", partial(made.halving, [2], 3)
+    yield "a cheap arm that is none", partial(made.one_cheap_arm, 2, 2, 5, 10)
+    yield "a phase that is none", partial(made.rising_rewards, 2, 3, 5)
     yield "a session that overdraws", partial(bwk.Session, fixed, 2, 5, 10, stop="overdraw")
 
 
@@ -264,6 +304,14 @@ def _refused(call: Callable[[], Any]) -> bool:
 def refusals(start: Callable[..., bwk.Session], rng: np.random.Generator) -> Iterator[Inequality]:
     for what, call in _impossible():
         yield Inequality.true(_refused(call), "it is refused", note=what)
+    iid, nearly = bwk.Stochastic([[1, 0]], [[0, 0]], 5, 1e1), [1 - 4e-7, -4e-7, 0]  # type: ignore[arg-type]
+    yield same(bwk.run(partial(_Answering, nearly), iid, rng).rounds, 10, "round-off in an answer is not")
+    yield same(bwk.Fixed(nearly).mixture, [1, 0, 0], "and a mixture is rid of it")
+    advised = bwk.Stochastic([[1]], [[1]], 5, 10, contexts=[0], preview=True, plan=[0.5])
+    yield Inequality.true(bwk.run(bwk.UCBBwK(), advised, rng).rounds, "nor is advice that may be ignored")
+    own = _Closed(Chunk(np.ones((1, 3)), np.zeros((1, 3, 1)), np.zeros(4, int)))
+    met = bwk.run(bwk.Fixed([1, 0, 0]), own).sequence()
+    yield same(bwk.run(bwk.Fixed([1, 0, 0]), met).rounds, 0, "an instance's own constraint is kept")
     session = start(bwk.Fixed([1, 0]), 1, [6, 9], 3, max_reward=2, max_cost=[3, 4])
     for null in (False, False, True):
         before = list(map(_refused, _misuses(session, False, null)))

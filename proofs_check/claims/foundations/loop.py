@@ -17,7 +17,7 @@ import numpy as np
 import bwk_ref as bwk
 from bwk_ref.model import Array
 from bwk_ref.model.constraints import OVER, open_account
-from bwk_ref.running.plots import spend_figure
+from bwk_ref.running.plots import reward_figure, spend_figure
 from proofs_check.claims.foundations.compare import fresh, on_valid_input, same, stream
 from proofs_check.claims.foundations.settings import Setting, drawn, setting
 from proofs_check.claims.foundations.witness import Witnesses
@@ -111,7 +111,7 @@ def _printed(result: Any, runs: Sequence[Expected], error: float = math.nan) -> 
     )
 
 
-def _plotted(trace: bwk.Trace, right: Expected) -> Inequality:
+def _plotted(trace: bwk.Trace, right: Expected) -> Iterator[Inequality]:
     model, rounds = right.model, np.arange(right.model.horizon + 1)
     allowed, spent = np.array(model.allowed, float), right.totals[:, 1:]
     if any(model.soft):
@@ -121,9 +121,16 @@ def _plotted(trace: bwk.Trace, right: Expected) -> Inequality:
         lines = spent / (unit := np.where(allowed > 0, allowed, np.inf))
         if model.norm < math.inf:
             lines = np.column_stack([lines, (lines**model.norm).sum(axis=1) ** (1 / model.norm)])
-    figure = spend_figure({"run": trace.curve(rounds.tolist())}, trace.instance)
-    found = [line.y for line in figure.series if line.style != "bound"]
-    return same(found, lines.T, "the plot of the spend", (right.tolerance[1:] / unit).sum())
+    curve, tolerance = trace.curve(rounds.tolist()), (right.tolerance[1:] / unit).sum()
+    *found, pace = spend_figure({"run": curve}, trace.instance).series
+    yield same([line.y for line in found], lines.T, "the plot of the spend", tolerance)
+    yield same([pace.x, pace.y], [[0, model.horizon], [0, not any(model.soft)]], "its even pace")
+    if not any(model.soft):
+        load = lines[:, -1] if model.norm < math.inf else lines.max(axis=1)
+        found = list(spend_figure({"one": curve, "other": curve}, trace.instance).series[:-1])
+        yield same([line.y for line in found], [load, load], "the plot of several runs", tolerance)
+    (line,) = reward_figure({"run": curve}, None).series
+    yield same(line.y, right.totals[:, 0], "the plot of the reward", right.tolerance[0])
 
 
 @on_valid_input
@@ -153,9 +160,14 @@ def runs(
     if model.contexts:
         shown = np.array([model.context(row) for row in right.rows], float)
         yield same(met.contexts, shown.argmax(axis=1) if model.labelled else shown, "its contexts")
+    if given.horizon < 100:
+        again = bwk.run(policy, met, seed, engine=engine, enforce=enforce)
+        yield same([*again.arms, *again.spent], [*trace.arms, *trace.spent], "the run on that sequence")
+    else:
+        yield same(len(trace.curve().rounds), 100, "the usual number of checkpoints")
     if "resource_names" in given.options:
         yield _printed(trace, [right])
-        yield _plotted(trace, right)
+        yield from _plotted(trace, right)
 
 
 @on_valid_input
@@ -202,7 +214,10 @@ def sessions(
     given, seed = drawn(rng, stop="strict", kind="sequence", **case), int(rng.integers(2**62))
     policy, (rewards, costs) = Witnesses.drawn(rng, model := given.model), given.tables
     right, null, T = Expected(given, policy, seed), len(rewards[0]) - 1, given.horizon
-    session = start(policy, null, given.budget, T, seed, **given.options)
+    options = dict(given.options)
+    if any(np.ndim(each) for each in (given.budget, *map(options.get, ("max_cost", "refill", "soft")))):
+        del options["resource_names"]  # it can count the resources without them
+    session = start(policy, null, given.budget, T, seed, **options)
     for t, (row, expected) in enumerate(zip(right.rows, right.played, strict=True)):
         real = given.rewards[row], given.costs[row]
         yield same(session.stopped, expected.status == "over", "whether it has stopped")
@@ -274,15 +289,21 @@ CLAIMS = [
         control=_half_reserve,
         evidence="exact",
         **fresh(
-            25,
+            50,
             *CLASSICAL,
             {"features": f"{SHOWN} norm? edges?", "enforce": False},
             listed=[
                 {"features": "", "arms": 300, "resources": 1},
                 {"features": "contexts preview", "kind": "sequence", "rows": 5, "horizon": 8},
                 {"features": "contexts preview", "kind": "sampler", **LONG},
-                {**TENTHS, "rho": [0.05]},
-                {**TENTHS, "rho": [0.04], "stop": "overdraw"},
+                {**TENTHS, "rho": [0.0305]},
+                {**TENTHS, "rho": [0.05], "stop": "overdraw"},
+                {**TENTHS, "rho": [0.015], "horizon": 20, "max_cost": 0.1},
+                {**TENTHS, "rho": [0.5], "horizon": 20, "shape": [1.0000005]},
+                *(
+                    {**TENTHS, "rho": [0], "horizon": 4, "stop": "overdraw", "enforce": e}
+                    for e in (True, False)
+                ),
             ],
         ),
         latex=r"\sum_{t} c_{t,j}(I_t) \leq B_j + 1 - s",
@@ -297,7 +318,7 @@ CLAIMS = [
         control=with_ledger(blocked=lambda blocked: np.full_like(blocked, OVER)),
         evidence="exact",
         **fresh(
-            20,
+            40,
             *LEDGERS,
             {"features": f"{SHOWN} refills soft? edges?", "enforce": False},
             listed=[{**TENTHS, "rho": [0.01], "refill": 0.02}],
@@ -323,7 +344,7 @@ CLAIMS = [
         control=_without_peaks,
         evidence="exact",
         **fresh(
-            3,
+            5,
             *CLASSICAL,
             *LEDGERS,
             {**CLASSICAL[0], "replicas": 1},
@@ -344,6 +365,6 @@ CLAIMS = [
         subject=bwk.Session,
         control=_generous,
         evidence="exact",
-        **fresh(6, *CLASSICAL, *LEDGERS),
+        **fresh(15, *CLASSICAL, *LEDGERS),
     ),
 ]

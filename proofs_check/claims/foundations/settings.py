@@ -103,9 +103,9 @@ class Setting:
         return np.concatenate([chunk.rows for chunk in self.instance.chunks(outcomes)])
 
 
-def setting(rng: np.random.Generator, **case: Any) -> Setting:
+def setting(rng: np.random.Generator, kind: str = "", **case: Any) -> Setting:
     """The one that a case lists, if it has `rewards`, and otherwise one that is drawn."""
-    return listed(**case) if "rewards" in case else drawn(rng, **case)
+    return listed(**case) if "rewards" in case else drawn(rng, kind=kind, **case)
 
 
 def listed(
@@ -132,7 +132,8 @@ def drawn(
     """What is not given is drawn. `features` has words, and one that ends in ? is there half of the time.
 
     They are contexts, preview, plan, refills, soft, norm, and these: "refunds" for negative costs, "safe" for
-    an arm that meets every constraint, and "edges" for budgets that are 0, tiny, huge or just off a tie.
+    an arm that meets every constraint, "covering" for soft budgets that need it, and "edges" for budgets that
+    are 0, tiny or huge. Other budgets are often just off a tie.
     """
 
     def pick(*values: Any) -> Any:
@@ -153,6 +154,8 @@ def drawn(
     budget = np.where(soft, T * rng.choice([0, 0.25, -0.125], d) * (signed | ("safe" not in has)), budget)
     if "safe" in has and signed.any():
         costs[:, 0] = np.where(soft & signed, -0.875, 0)
+    if "covering" in has:
+        budget = np.where(soft & signed, -T * rng.choice([0.25, 0.5, 0.875], d), budget)
     if "edges" in has:
         budget[rng.integers(d) if pick(True, False) else slice(None)] = pick(0, 0.5, 1, T, 3 * T, 10 * T)
 
@@ -160,7 +163,7 @@ def drawn(
         return np.round(shares * unit, 10) + 0.0
 
     budget, income = in_units(budget, max_cost), [0.125, 0.25, 1, 1.25] if signed.any() else [0.1, 0.2, 0.3]
-    if "edges" not in has and T < 100:
+    if not {"edges", "covering"} & has and T < 100:
         budget *= 1 + pick(0, 0, -1, 1) * (1e-10 if refills.any() else 1e-12)
     options: dict[str, Any] = {
         "max_reward": max_reward,
@@ -168,7 +171,10 @@ def drawn(
         "resource_names": ["gold", "oil", "tin", "wool", "salt"][:d],
     }
     if soft.any() or refills.any():
-        options |= {"soft": _shortest(soft), "refill": in_units(refills * rng.choice(income, d), max_cost)}
+        options |= {
+            "soft": _shortest(soft),
+            "refill": _shortest(in_units(refills * rng.choice(income, d), max_cost)),
+        }
     else:
         options["stop"] = stop or pick("strict", "overdraw")
     if "norm" in has:

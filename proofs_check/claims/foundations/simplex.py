@@ -61,7 +61,7 @@ CLAIMS = [
         control=_cautious,
         evidence="exact",
         **fresh(
-            2,
+            5,
             *(
                 {"kind": kind, "arms": arms, "resources": d}
                 for arms, d in ((3, 2), (1, 1), (6, 1), (8, 4), (30, 3))
