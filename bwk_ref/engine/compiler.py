@@ -1,4 +1,4 @@
-"""Compiles the methods of a tree of states with Numba.
+"""Compiles the methods of a tree of built-in states with Numba.
 
 Code is named by a digest of its bytecode and of every value that Numba freezes into it, so neither an edit
 nor a changed setting can meet a stale kernel.
@@ -25,27 +25,20 @@ from numba.core import errors
 from numba.core.registry import cpu_target
 
 from bwk_ref.engine import fusion, memory, passes
-from bwk_ref.engine.memory import ArrayKind, Inexact, Kind, Memory, Shape
+from bwk_ref.engine.memory import ArrayKind, Kind, Memory, Shape
 from bwk_ref.engine.pointers import NODES, NUMBERS, Node, borrowed
-from bwk_ref.engine.state import CompileError, Trust
+from bwk_ref.engine.state import CompileError
 
 ENGINE_SOURCE = b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py")))
 
-_dispatchers: dict[tuple[str, bool], Any] = {}  # they own the machine code
-_refused: dict[Node, Exception] = {}
+OPTIONS = {"error_model": "numpy", "pipeline_class": passes.Pipeline}
 
-
-def _options(strict: bool) -> dict[str, Any]:
-    """Users' code is `strict`. Ours follows NUMBA_BOUNDSCHECK."""
-    if strict:
-        return {"error_model": "python", "boundscheck": True, "pipeline_class": passes.StrictPipeline}
-    return {"error_model": "numpy", "pipeline_class": passes.Pipeline}
+_dispatchers: dict[str, Any] = {}  # they own the machine code
 
 
 def _digest(thing: Any, names: tuple[str, ...] = (), seen: tuple[int, ...] = ()) -> str:
     """A fingerprint of all that Numba would freeze. Of a module, that is the attributes among `names`."""
     parts: list[Any]
-    thing = getattr(thing, "compiled_as", thing) if isinstance(thing, FunctionType) else thing
     if id(thing) in seen:
         parts = []
     elif isinstance(thing, FunctionType):
@@ -65,23 +58,20 @@ def _digest(thing: Any, names: tuple[str, ...] = (), seen: tuple[int, ...] = ())
         parts = [thing.shape, thing.dtype.str, thing.tobytes()]
     elif isinstance(thing, tuple):
         parts = [repr(getattr(thing, "_fields", "")), *thing]
-    elif extending.is_jitted(thing):
-        parts = [id(thing), thing.py_func]
     else:
         return hashlib.sha256(repr(thing).encode()).hexdigest()[:24]
     return _digest(" ".join(_digest(part, names, (*seen, id(thing))) for part in parts))
 
 
-def _rebound(function: FunctionType, strict: bool) -> FunctionType:
+def _rebound(function: FunctionType) -> FunctionType:
     """A copy of `function` that calls compiled versions of the plain functions that it names."""
 
     def compiled(helper: Any) -> Any:
         if not isinstance(helper, FunctionType) or helper is function:
             return helper
-        if (key := (_digest(helper), strict)) not in _dispatchers:
-            source = _rebound(getattr(helper, "compiled_as", helper), strict)
+        if (key := _digest(helper)) not in _dispatchers:
             _dispatchers[key] = numba.njit(
-                source, no_cpython_wrapper=True, forceinline=True, **_options(strict)
+                _rebound(helper), no_cpython_wrapper=True, forceinline=True, **OPTIONS
             )
         return _dispatchers[key]
 
@@ -102,26 +92,25 @@ def _numba_type(kind: Kind) -> Any:
         if name not in switches:
             fields[name] = (_numba_type(inner), offset)
             offset += struct.calcsize("=" + memory.codes(inner)) // 8
-    strict, only = kind.trust < Trust.BUILT_IN, vars(kind.cls).get("_round")
+    only = vars(kind.cls).get("_round")
     members = inspect.getmembers(kind.cls, inspect.isfunction)
     methods = {name: m for name, m in members if (name in only if only else not name.startswith("__"))}
     code = {name: _digest(method) for name, method in methods.items()}
-    identity = id(kind.cls) if strict else kind.cls.__module__  # a Node keeps its class alive
-    title = f"{kind.cls.__name__}_{_digest(repr((identity, code, fields, switches)))}"
+    title = f"{kind.cls.__name__}_{_digest(repr((kind.cls.__module__, code, fields, switches)))}"
     if title not in NODES:
         node_class = type(title, (Node,), {})
         node_class(title, kind, fields)
         for name, method in methods.items():
-            _register(node_class, name, method, strict)
+            _register(node_class, name, method)
     return NODES[title]
 
 
-def _register(node_class: type, name: str, method: FunctionType, strict: bool) -> None:
+def _register(node_class: type, name: str, method: FunctionType) -> None:
     @functools.wraps(method)  # Numba reads the signature
     def typed(*args: Any, **keywords: Any) -> FunctionType:
-        return _rebound(method, strict)
+        return _rebound(method)
 
-    options = {"forceinline": True, **_options(strict)}
+    options = {"forceinline": True, **OPTIONS}
     extending.overload_method(node_class, name, jit_options=options, strict=False)(typed)
 
 
@@ -130,32 +119,21 @@ def kernel(root: object, arguments: tuple[ArrayKind, ...]) -> Callable[..., int]
     if numba.config.DISABLE_JIT:
         raise RuntimeError("NUMBA_DISABLE_JIT is set")
     node = _numba_type(Memory(root).shape)
-    if node in _refused:
-        raise _refused[node]
     try:
         return _kernel(node, tuple(map(_numba_type, arguments)))
     except passes.Widen as found:
         cls, field, kind = found.args
         if memory.WIDENED.setdefault(cls, {}).get(field) == kind:
-            raise Inexact(f"{cls.__name__}.{field} changes its type") from found
+            raise CompileError(f"{cls.__name__}.{field} changes its type") from found
         memory.WIDENED[cls][field] = kind
         return kernel(root, arguments)
-    except Inexact as reason:
-        _refused[node] = reason
-        raise
     except (errors.TypingError, errors.UnsupportedError, errors.UnsupportedBytecodeError) as error:
         innermost = str(error).rpartition("Failed in nopython mode pipeline")[2].partition("During:")[0]
-        refusal = _refused[node] = CompileError(
-            textwrap.dedent(innermost.partition("\n")[2] or innermost).strip()
-        )
-        refusal.built_in = node.shape.trust == Trust.BUILT_IN
-        raise refusal from error
+        raise CompileError(textwrap.dedent(innermost.partition("\n")[2] or innermost).strip()) from error
 
 
 @functools.cache
 def _kernel(node: Node, arguments: tuple[Any, ...]) -> Callable[..., int]:
-    strict = node.shape.trust < Trust.BUILT_IN
-
     def play(root: Any, arrays: Any) -> Any:
         return root.play(*borrowed(arrays))
 
@@ -167,14 +145,13 @@ def _kernel(node: Node, arguments: tuple[Any, ...]) -> Callable[..., int]:
         sys.version,
     )
     play.__qualname__ = name = f"play_{_digest((node.name, repr(arguments), ENGINE_SOURCE, target))}"
-    dispatcher = _dispatchers[name, strict] = numba.njit(play, nogil=True, **_options(strict))
+    dispatcher = _dispatchers[name] = numba.njit(play, nogil=True, **OPTIONS)
     signature = (node, types.Tuple(arguments))
-    if not strict:
-        # Where nothing can be written, or the disk is full, the kernel is compiled without the cache.
-        with contextlib.suppress(OSError, RuntimeError):
-            return _cached(dispatcher, signature)
-        if not dispatcher.signatures:
-            dispatcher = _dispatchers[name, strict] = numba.njit(play, nogil=True, **_options(strict))
+    # Where nothing can be written, or the disk is full, the kernel is compiled without the cache.
+    with contextlib.suppress(OSError, RuntimeError):
+        return _cached(dispatcher, signature)
+    if not dispatcher.signatures:
+        dispatcher = _dispatchers[name] = numba.njit(play, nogil=True, **OPTIONS)
     compiled: Callable[..., int] = dispatcher.compile(signature)
     return compiled
 

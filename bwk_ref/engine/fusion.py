@@ -49,20 +49,27 @@ def names(code: CodeType) -> list[str]:
 
 
 @functools.lru_cache(maxsize=64)
-def _module(source: str) -> tuple[dict[int, ast.FunctionDef], list[CodeType]]:
+def _module(source: str) -> tuple[list[Any], list[CodeType]]:
     try:
         tree = ast.parse(source)
         compiled = list(codes(compile(tree, "", "exec", dont_inherit=True)))
     except SyntaxError:
-        return {}, []
-    return {node.lineno: node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)}, compiled
+        return [], []
+    return [node for node in ast.walk(tree) if isinstance(node, (ast.FunctionDef, ast.Lambda))], compiled
+
+
+def definitions(function: FunctionType) -> list[Any]:
+    """The syntax of all functions in its file, unless that is missing or has been edited."""
+    code = function.__code__
+    functions, compiled = _module("".join(linecache.getlines(code.co_filename, function.__globals__)))
+    return functions if code in compiled else []
 
 
 def definition(function: FunctionType) -> ast.FunctionDef | None:
-    """Its syntax, unless it is decorated or a closure, or its file is missing or has been edited."""
+    """Its own syntax, unless it is decorated or a closure."""
     code = function.__code__
-    functions, compiled = _module("".join(linecache.getlines(code.co_filename, function.__globals__)))
-    return functions.get(code.co_firstlineno) if code in compiled and not code.co_freevars else None
+    found = (node for node in definitions(function) if node.lineno == code.co_firstlineno)
+    return None if code.co_freevars else next((n for n in found if isinstance(n, ast.FunctionDef)), None)
 
 
 def fused(function: FunctionType, owner: object = None) -> FunctionType:
@@ -83,6 +90,7 @@ def fused(function: FunctionType, owner: object = None) -> FunctionType:
     closure = tuple(CellType(fuser.helpers.get(name, function)) for name in code.co_freevars)
     loops = FunctionType(code, function.__globals__, None, function.__defaults__, closure)
     loops.__annotations__, loops.__kwdefaults__ = function.__annotations__, function.__kwdefaults__
+    vars(loops)["fused_syntax"] = tree
     return loops
 
 

@@ -1,4 +1,4 @@
-"""Lays a tree of states out as 64-bit words, which compiled code reads in place of the objects.
+"""Lays a tree of built-in states out as 64-bit words, which compiled code reads in place of the objects.
 
 A number takes one word, an array its address and its shape, a generator the address of its `bitgen_t`, and a
 nested state its own words. Arrays and generators stay shared with Python; numbers are copied back.
@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from bwk_ref.engine.state import Trust, held, trust
+from bwk_ref.engine.state import held, trust
 
 Kind: TypeAlias = "str | bool | ArrayKind | Shape"
 """A bool is the value of a Switch."""
@@ -31,8 +31,8 @@ _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c
 )
 
 
-class Inexact(Exception):
-    """Compiled, this code might not do what the interpreter does. The message says why."""
+class Unfit(Exception):
+    """A state holds users' code, or something else that Numba's kernels do not take."""
 
 
 class ArrayKind(NamedTuple):
@@ -42,11 +42,15 @@ class ArrayKind(NamedTuple):
 
 
 class Shape(NamedTuple):
-    """The type of a state: equal shapes share their compiled code. `trust` is the least in the tree."""
+    """The type of a state: equal shapes share their compiled code."""
 
     cls: type
     fields: tuple[tuple[str, Kind], ...]
-    trust: Trust
+
+
+def bitgen_address(source: np.random.BitGenerator) -> int:
+    address: int = _capsule_pointer(source.capsule, b"BitGenerator")
+    return address
 
 
 def codes(kind: Kind) -> str:
@@ -69,7 +73,7 @@ def fits(value: object) -> bool:
 
 
 @functools.lru_cache(maxsize=1024)
-def _switches(cls: type) -> set[str]:
+def switches(cls: type) -> set[str]:
     hints = (getattr(base, "__annotations__", {}) for base in cls.__mro__)
     return {name for each in hints for name, hint in each.items() if hint == "Switch"}
 
@@ -80,20 +84,18 @@ def _packer(shape: Shape) -> struct.Struct:
 
 
 class Memory:
-    """The words of `root`. Fields that do not fit are left out, so compiled code cannot use them."""
+    """The words of `root`."""
 
     def __init__(self, root: object) -> None:
         self.values: list[Any] = []
         self.numbers: list[tuple[object, str, int]] = []
-        self.arrays: list[Any] = []
-        self.generators: list[np.random.BitGenerator] = []
         self.seen: set[int] = set()
         self.shape = self._visit(root)
         self.packer = _packer(self.shape)
         try:
             self.words = ctypes.create_string_buffer(self.packer.pack(*self.values))
         except struct.error as error:
-            raise Inexact("an integer does not fit 64 bits") from error
+            raise Unfit("an integer does not fit 64 bits") from error
         self.address = ctypes.addressof(self.words)
 
     def copy_back(self) -> None:
@@ -106,48 +108,32 @@ class Memory:
             ):  # NumPy's numbers stay NumPy's, since the two kinds divide by zero differently
                 vars(owner)[name] = np.array(value)[()] if isinstance(before, np.generic) else value
 
-    def saved(self) -> tuple[list[Any], list[Any]]:
-        """What compiled code can change outside the words."""
-        return [each.copy() for each in self.arrays], [bits.state for bits in self.generators]
-
-    def restore(self, saved: tuple[list[Any], list[Any]]) -> None:
-        for each, copy in zip(self.arrays, saved[0], strict=True):
-            each[...] = copy
-        for bits, state in zip(self.generators, saved[1], strict=True):
-            bits.state = state
-
     def _visit(self, owner: object) -> Shape:
-        if id(owner) in self.seen and vars(owner):
-            raise Inexact(f"one {type(owner).__name__} is held in two places")
+        if not trust(owner) or (id(owner) in self.seen and vars(owner)):
+            raise Unfit
         self.seen.add(id(owner))
         fields: list[tuple[str, Kind]] = []
         cls: Any = type(owner)
-        values, least, switches, widened = self.values, trust(owner), _switches(cls), WIDENED.get(cls, {})
+        values, fixed, widened = self.values, switches(cls), WIDENED.get(cls, {})
         for name, value in held(owner).items():
             kind: Kind
-            if name in switches:
+            if name in fixed:
                 kind = bool(value)
             elif type(value) in _SCALARS or (isinstance(value, (int, float, np.number)) and fits(value)):
-                if isinstance(value, np.number) and type(value) not in _SCALARS and not trust(owner):
-                    raise Inexact(f"{cls.__name__}.{name} is a {type(value).__name__}, not of 64 bits")
                 kind = _SCALARS.get(type(value)) or type(np.asarray(value).item()).__name__
                 kind = max(kind, widened[name], key=list(NUMBERS).index) if name in widened else kind
                 self.numbers.append((owner, name, len(values)))
                 values.append(value)
             elif not fits(value):
-                least = Trust.USERS
-                continue
+                raise Unfit
             elif isinstance(value, (np.ndarray, array.array)):
                 value = np.asarray(value)
                 kind = ArrayKind(value.dtype.str, value.ndim, not value.flags.writeable)
-                self.arrays += [value] * value.flags.writeable
                 values += (value.ctypes.data, *value.shape)
             elif isinstance(value, np.random.Generator):
                 kind = "generator"
-                self.generators.append(value.bit_generator)
-                values.append(_capsule_pointer(value.bit_generator.capsule, b"BitGenerator"))
+                values.append(bitgen_address(value.bit_generator))
             else:
                 kind = self._visit(value)
-                least = min(least, kind.trust)
             fields.append((name, kind))
-        return Shape(cls, tuple(fields), least)
+        return Shape(cls, tuple(fields))

@@ -15,13 +15,11 @@ PACKAGES = ("bwk_ref", "proofs_check")
 
 
 class CompileError(RuntimeError):
-    """A class does something that cannot be compiled. The message says what."""
-
-    built_in = True
+    """A built-in class does something that cannot be compiled. The message says what."""
 
 
 class Trust(enum.IntEnum):
-    USERS = 0  # run as written, and compiled only on request, with checks
+    USERS = 0  # run as written, and translated only on request
     BUILT_IN = 1  # fused, compiled when that pays, and cached on disk
 
 
@@ -54,10 +52,3 @@ def held(instance: object) -> dict[str, Any]:
     """The fields that compiled code may use."""
     used = vars(type(instance)).get("_mark", (None, None))[1]
     return vars(instance) if used is None else {k: v for k, v in vars(instance).items() if k in used}
-
-
-def all_built_in(instance: object) -> bool:
-    """Whether this object and every object that it holds is of a marked class of ours."""
-    return bool(trust(instance)) and all(
-        all_built_in(part) for part in held(instance).values() if hasattr(part, "__dict__")
-    )

@@ -46,17 +46,6 @@ def checked(action: Any, n: int) -> Action:
     )
 
 
-def _checked_by_type(action: Any, n: int) -> Any:
-    """The same in compiled code, where the interpreter takes over to word the error."""
-    valid = 0 <= action < n if isinstance(action, int) else is_distribution(action, n)
-    if not valid:
-        raise PolicyError
-    return action
-
-
-checked.compiled_as = _checked_by_type  # type: ignore[attr-defined]
-
-
 @state
 class Player:
     """The one protocol of the loop, recorders and combinators. `full`: it has full feedback."""

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Iterator
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bwk_ref.engine.driver import Driver, Engine
+from bwk_ref.engine.driver import ENGINES, Attempt, Driver, Engine
 from bwk_ref.engine.state import CompileError
 from bwk_ref.model import Indices, Matrix, PolicyFactory, Problem, contract
 from bwk_ref.model.constraints import OVER, Constraint
@@ -36,8 +36,8 @@ def run(
     Args:
         policy: any callable (problem, rng) -> policy, such as a class or a built-in configuration.
         rng: a seed or a generator. Policies run with one seed meet the same outcomes.
-        engine: "python" interprets and "numba" compiles. "auto" compiles the built-in algorithms when that is
-            faster. The result is the same.
+        engine: "python" interprets and "numba" compiles what it can. "auto" compiles the built-in algorithms
+            when that is faster. The result is the same.
         enforce: False turns the stopping rule off, to see whether a policy stops by itself.
 
     >>> from bwk_ref import Adversarial, Fixed
@@ -127,19 +127,14 @@ def play(
     `wanted(done)` may limit how many more rounds are played. `replicas` tells "auto" how much work is coming.
     `watch` is shown each stretch of rounds: a table of contexts, their rows in it, and the arms played.
     """
-    if engine not in get_args(Engine):
+    if engine not in ENGINES and not isinstance(engine, Attempt):
         raise InputError(f"engine must be 'auto', 'python' or 'numba', not {engine!r}")
     problem = instance.problem
     loop = start_loop(policy, problem, instance.constraint(), seed, enforce, marks)
     if loop.constraint.status == OVER and loop.enforce:
         return loop
     seconds = replicas * problem.horizon * (problem.n_arms + problem.n_resources + 4) * 1e-6  # roughly
-    try:
-        driver, sampling = Driver(loop, ARGUMENTS, engine, seconds), seed.stream("sampling")
-    except CompileError as error:
-        if error.built_in:
-            raise
-        raise InputError(f"Numba cannot compile this policy; use engine='python'. {error}") from error
+    driver, sampling = Driver(loop, ARGUMENTS, engine, seconds), seed.stream("sampling")
     chunks = instance.chunks(seed.stream("outcomes"))
     for *tables, rows in (
         part for each in chunks for part in each.shown(problem, problem.horizon - loop.rounds)

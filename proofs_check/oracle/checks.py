@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, TypedDict, Unpack, get_args
+from typing import Any, TypedDict, Unpack
 
 import numpy as np
 
 import bwk_ref as bwk
 from bwk_ref import InputError
-from bwk_ref.engine.driver import Engine
+from bwk_ref.engine.driver import ENGINES, Engine
 from bwk_ref.model import validation
 from bwk_ref.model.rule import is_configuration_class
 from proofs_check.framework.claim import Claim
@@ -48,7 +48,7 @@ def checks(policy: Any, *claims: str, **options: Unpack[Options]) -> list[Claim]
         raise InputError(f"unknown option {min(unknown)!r}; see help(proofs_check.check)")
     names, pi = _parsed(claims)
     engine, timeout = options.get("engine", "auto"), options.get("timeout", TIMEOUT)
-    if engine not in get_args(Engine):
+    if engine not in ENGINES:
         raise InputError(f"engine must be 'auto', 'python' or 'numba', not {engine!r}")
     validation.between(timeout, "timeout")
     if (delta := options.get("delta")) is not None:

@@ -9,6 +9,7 @@ import pytest
 
 import bwk_ref as bwk
 from bwk_ref.engine import driver
+from bwk_ref.engine.native import runner
 from bwk_ref.engine.state import state
 from bwk_ref.model import Array
 
@@ -82,7 +83,7 @@ def in_place(self, cost):
 def test_it_is_compiled_and_gives_the_same_run(step, interpreted):
     mine = policy(step)
     fast = outcome(mine, "numba")
-    assert sum(interpreted) == driver.COMPARED
+    assert sum(interpreted) == runner.WARM_UP + runner.COMPARED
     assert fast == outcome(mine, "python") != outcome(Base, "python")
 
 
@@ -170,7 +171,7 @@ def unset(self, cost):
         (unset, "in round 3000, the policy raised UnboundLocalError"),
     ],
 )
-def test_where_numba_departs_from_python_python_decides(step, error):
+def test_where_machine_code_departs_from_python_python_decides(step, error):
     slow = outcome(policy(step), "python")
     assert slow.startswith(error) if error else slow != outcome(Base, "python")
     assert outcome(policy(step), "numba") == slow
@@ -199,7 +200,7 @@ def test_a_changed_setting_is_seen(step):
     assert seen[0] != seen[1]
 
 
-def test_a_late_draw_from_the_global_generator_is_not_compiled(caplog):
+def test_a_late_draw_from_the_global_generator_is_the_same():
     def step(self, cost):
         self.x = 200 * np.random.random() if self.t > LATE else 0.0
 
@@ -208,20 +209,19 @@ def test_a_late_draw_from_the_global_generator_is_not_compiled(caplog):
         np.random.seed(1)
         found.append(outcome(policy(step), engine))
     assert found[0] == found[1]
-    assert "global generator" in caplog.text
 
 
-def test_other_round_off_is_not_compiled(interpreted):
+def test_a_long_sum_is_compiled(interpreted):
     class Sums(Base):
         def __init__(self, problem, rng):
             super().__init__(problem, rng)
             self.p = rng.random(500)
 
         def step(self, cost):
-            self.p[self.t % 500] = self.p.sum() / 777  # NumPy adds pairwise, and Numba from the left
+            self.p[self.t % 500] = self.p.sum() / 777  # NumPy adds pairwise
 
     rounds = bwk.run(Sums, INSTANCE, 0, engine="numba").rounds
-    assert sum(interpreted) == rounds
+    assert sum(interpreted) < rounds / 2
 
 
 def test_a_part_that_is_held_twice_stays_one_part():
@@ -241,7 +241,7 @@ def test_a_part_that_is_held_twice_stays_one_part():
     assert outcome(Shares, "numba") == outcome(Shares, "python") != outcome(Base, "python")
 
 
-def test_what_cannot_compile_is_refused_on_request_and_interpreted_otherwise():
+def test_what_cannot_compile_is_interpreted_and_one_line_says_why(caplog):
     @state
     class Sorts:
         t: int = 0
@@ -252,8 +252,9 @@ def test_what_cannot_compile_is_refused_on_request_and_interpreted_otherwise():
         def observe(self, arm, reward, cost):
             self.t += 1
 
-    with pytest.raises(bwk.InputError, match="engine='python'"):
-        bwk.run(lambda problem, rng: Sorts(), INSTANCE, 0, engine="numba")
+    assert outcome(lambda problem, rng: Sorts(), "numba") == outcome(lambda problem, rng: Sorts(), "python")
+    (line,) = caplog.messages
+    assert f"{__file__}:{Sorts.act.__code__.co_firstlineno + 1}: `sorted(" in line
     long = bwk.Stochastic([[1, 1]], [[1, 1]], 50, 10**6)
     assert bwk.run(lambda problem, rng: Sorts(), long, 0).reward == 50
 

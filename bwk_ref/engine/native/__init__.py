@@ -1,0 +1,1 @@
+"""Translates users' Python and NumPy to machine code, which gives the interpreter's bits or gives way."""

@@ -1,0 +1,91 @@
+"""The machine code of one family of states, which serves every size, horizon and seed."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+from collections.abc import Callable
+from typing import Any
+
+import llvmlite.binding as llvm
+
+from bwk_ref.engine.native import objects, source
+from bwk_ref.engine.native.emitter import Emitter, Ended, Reason, Register, TooLarge, Value, number, primitive
+from bwk_ref.engine.native.heap import Image, Layout, Unforeseen
+from bwk_ref.engine.native.translator import MAX_TURNS, Translator
+
+CROWDED = 8 << 20
+"""After allocating so many bytes the code returns, so that the arena stays in the processor's cache."""
+
+MAX_PASSES = 30
+
+
+@primitive()
+def _crowded(code: Emitter) -> Value:
+    used = code.advance("%top", 0) - Register(code, "%free")
+    return number(bool, (used > CROWDED) | (code.advance("%turns", 0) > MAX_TURNS // 10))
+
+
+def _steps(root: Any, tables: Any, columns: Any, progress: Any) -> None:
+    """One step at a time, so that `progress` shows where it gave way: the steps taken, and if it stopped."""
+    rows, draws, arms = columns
+    for t in range(len(rows)):
+        if _crowded():
+            return
+        if not root.play(*tables, rows[t : t + 1], draws[t : t + 1], arms[t : t + 1]):
+            progress[1] = 1
+            return
+        progress[0] = t + 1
+
+
+class Program:
+    def __init__(self) -> None:
+        self.layout, self.translations, self.compared = Layout(), 0, 0
+        self.run: Callable[[int, int, int], int] | None = None
+        self.reasons: list[Reason] = []
+        self.refusal: str | None = None  # why it is never to be used
+
+    def translate(self, arguments: tuple[Any, ...]) -> None:
+        """Again and again, until it has seen every kind that each field and list is given."""
+        self.run, self.translations, self.compared = None, self.translations + 1, 0
+        loops: dict[Any, Any] = {}
+        try:
+            for _ in range(MAX_PASSES):
+                code = Translator(self.layout, lambda: Image(self.layout, arguments, learn=True), loops)
+                code.survey()
+                version = self.layout.version
+                with contextlib.suppress(Ended):
+                    given = [objects.outside(code, k, "the loop", lambda run, k=k: run[k]) for k in range(4)]  # type: ignore[misc]
+                    code.inline(_steps, source.syntax(_steps), given, {})
+                    code.do("ret i64 0")
+                if version == self.layout.version:
+                    break
+            else:
+                raise TooLarge
+            self.reasons = list(code.reasons)
+            self.run = self._compiled(code.module())
+        except TooLarge:
+            self.refusal = "its code is too large to compile"
+        except Unforeseen as reason:
+            self.refusal = str(reason)
+        except (RuntimeError, OSError, AttributeError) as error:
+            self.refusal = f"the compiler failed: {error!r}"
+
+    def _compiled(self, text: str) -> Any:
+        llvm.initialize_native_target()
+        llvm.initialize_native_asmprinter()
+        machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(
+            llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten(), opt=1, jit=True
+        )
+        module = llvm.parse_assembly(text)
+        module.triple, module.data_layout = machine.triple, str(machine.target_data)
+        module.verify()
+        options = llvm.create_pipeline_tuning_options(speed_level=1)
+        options.loop_unrolling = options.loop_vectorization = options.loop_interleaving = False
+        builder = llvm.create_pass_builder(machine, options)
+        builder.getModulePassManager().run(module, builder)
+        engine = llvm.create_mcjit_compiler(module, machine)
+        engine.finalize_object()
+        run: Any = ctypes.CFUNCTYPE(*[ctypes.c_int64] * 4)(engine.get_function_address("steps"))
+        run.engine = engine  # which owns the code
+        return run
