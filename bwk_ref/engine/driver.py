@@ -77,7 +77,7 @@ class Driver:
         """
         compiled, obstacle = 0, None
         if runner := self.runner:
-            before, done = runner.compiled, runner.play(tables, columns)
+            before, done = runner.compiled, int(runner.play(tables, columns))
             compiled, obstacle = runner.compiled - before, runner.obstacle
         elif self.kernel:
             try:

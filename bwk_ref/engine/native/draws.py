@@ -1,5 +1,5 @@
 # mypy: ignore-errors
-# ruff: noqa: PT018, RUF018, SIM110
+# ruff: noqa: PT018, RUF018
 """Random draws, by the C functions that NumPy's generators call. Stand-ins are translated, never run."""
 
 import ctypes
