@@ -155,11 +155,18 @@ def hard(
 
 
 def capped(
-    run: PricedRun, best: Comparator, lam: float, bound: float, prices: Array, means: tuple[Matrix, Array]
+    run: PricedRun,
+    best: Comparator,
+    lam: float,
+    bound: float,
+    prices: Array,
+    means: tuple[Matrix, Array],
+    counted: Callable[[float], float] = float,
 ) -> Iterator[Inequality]:
     """OPT_LP − ALG + λV ≤ D and (λ − ‖q*‖₁)V ≤ D + M*, on i.i.d. input whose constraints are all soft.
 
     `prices` is q*, `means` has each round's, given its context, and `bound` is that of Reg_D.
+    `counted`(V) is the violation that the bound on the reward allows for.
     """
     total, opt, tolerance = run.excess.sum(axis=0), best.value.sum(), run.tolerance(lam)
     V, u = max(total.max(), 0), lam * np.eye(len(total))[total.argmax()] * (total.max() > 0)
@@ -169,6 +176,8 @@ def capped(
     yield Inequality(opt - run.reward + lam * V, D, "OPT_LP − ALG + λV ≤ D", tolerance=tolerance, gauge=False)
     mean = means[0] - (means[1] - run.problem.pace) @ prices
     noise = run.reward - total @ prices - run.played(mean).sum() + mean.max(axis=1).sum() - opt
+    most, label = opt + prices.sum() * counted(V) + noise, "ALG ≤ OPT_LP + ‖q*‖₁V + M*"
+    yield Inequality(run.reward, most, label, tolerance=tolerance, gauge=False)
     yield Inequality((lam - prices.sum()) * V, D + noise, "(λ − ‖q*‖₁)V ≤ D + M*", tolerance=tolerance)
 
 

@@ -1,5 +1,6 @@
 """Sympy behind one typed module. It is imported on first use."""
 
+import copy
 import importlib
 import random
 from collections.abc import Callable
@@ -30,6 +31,19 @@ def fraction(name: str) -> Any:
     """An expression that stands for all numbers in (0, 1), in a form whose signs Sympy can decide."""
     x = positive(name)
     return x / (1 + x)
+
+
+def with_fields(config: Any, **fields: Any) -> Any:
+    """A configuration with symbols in place of its tuning constants."""
+    config = copy.copy(config)
+    vars(config).update(fields)
+    return config
+
+
+def solved(a: Any, b: Any, unknown: Any) -> Any:
+    """The one value of `unknown` at which a = b."""
+    (value,) = sympy().solve(exact(a) - exact(b), unknown)
+    return value
 
 
 def exact(expression: Any) -> Any:

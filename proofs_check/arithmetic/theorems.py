@@ -30,7 +30,7 @@ def regret_bound(learner: Any, n: Any, T: Any, delta: Any, m: Any = math) -> Any
 
 
 def deviation(mean: Any, delta: Any, m: Any = math) -> Any:
-    """φ, Bernstein's deviation. The claim `theorem-3.1.formulas` compares it and the next two with ours."""
+    """φ, Bernstein's deviation. The claim `theorem-3.1.formulas` derives it and the next two."""
     log = -m.log(delta)
     return m.sqrt(2 * mean * log) + 2 * log / 3
 

@@ -11,6 +11,8 @@ from bwk_ref.model import Indices
 from proofs_check.framework.claim import Case
 
 QUARTERS = st.sampled_from([0.0, 1.0, 0.5, 0.25, 0.75])
+PACES = st.sampled_from([0.5, 0.25, 0.75, 1.0, 0.125, 1.25])
+HIGH = st.sampled_from([1.0, 0.75])
 STOPS = st.sampled_from(["strict", "overdraw"])
 
 
@@ -21,12 +23,38 @@ def _lists(element: SearchStrategy[Any], *shape: int) -> SearchStrategy[Any]:
 
 
 @st.composite
-def tables(draw: st.DrawFn, /, rows: int, arms: int, resources: int, **others: SearchStrategy[Any]) -> Case:
+def tables(
+    draw: st.DrawFn,
+    /,
+    rows: int,
+    arms: int,
+    resources: int,
+    *,
+    pays: SearchStrategy[float] = QUARTERS,
+    uses: SearchStrategy[float] = QUARTERS,
+    paces: SearchStrategy[float] = PACES,
+    **others: SearchStrategy[Any],
+) -> Case:
     """`rewards`, `costs` and `rho` (one for each resource), of at most these sizes, and the other keys."""
     size, k, d = (draw(st.integers(1, most)) for most in (rows, arms, resources))
-    rho = _lists(st.sampled_from([0.5, 0.25, 0.75, 1.0, 0.125, 1.25]), d)
-    parts = {"rewards": _lists(QUARTERS, size, k), "costs": _lists(QUARTERS, size, k, d), "rho": rho}
+    parts = {"rewards": _lists(pays, size, k), "costs": _lists(uses, size, k, d), "rho": _lists(paces, d)}
     return {key: draw(strategy) for key, strategy in {**parts, **others}.items()}
+
+
+@st.composite
+def scarce(draw: st.DrawFn, /, rows: int, arms: int, resources: int, **others: SearchStrategy[Any]) -> Case:
+    """Tables with much to earn, in which every budget binds: one arm pays most, and outruns every pace."""
+    pays, paces = st.sampled_from([0.0, 0.75, 0.5, 0.25]), st.sampled_from([0.5, 0.25, 0.375])
+    case = draw(tables(rows, arms, resources, pays=pays, paces=paces, **others))
+    best = draw(st.integers(0, len(case["rewards"][0]) - 1))
+    for rewards, costs in zip(case["rewards"], case["costs"], strict=True):
+        rewards[best], costs[best] = 1.0, draw(_lists(HIGH, len(case["rho"])))
+    return case
+
+
+def mostly(usual: SearchStrategy[Case], rare: SearchStrategy[Case]) -> SearchStrategy[Case]:
+    """For a claim whose bound needs the usual cases, while its identities also need the degenerate ones."""
+    return st.sampled_from([usual] * 5 + [rare]).flatmap(lambda strategy: strategy)
 
 
 def stochastic(

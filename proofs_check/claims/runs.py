@@ -12,6 +12,7 @@ import bwk_ref as bwk
 from bwk_ref.model import Array
 from proofs_check import certificate
 from proofs_check.claims.learners import rules as learner_rules
+from proofs_check.faults import misinformed
 from proofs_check.framework.claim import Case, Claim, Inequality, round_off
 from proofs_check.recording.recount import RecordedRun
 from proofs_check.recording.taps import PolicyTap
@@ -40,6 +41,20 @@ CROSSED: Case = {
 }
 # As a sequence: the first phase uses up the larger of two budgets exactly, and only the second pays.
 CLIFF: Case = {"rewards": [[0], [1]], "costs": [[[0.5, 1]], [[0, 0]]], "rho": [0.375, 0.5]}
+# Every constant arm earns at most half of OPT_LP, and so does uniform play.
+SPLIT: Case = {"rewards": [[1, 1, 0]], "costs": [[[1, 0], [0, 1], [1, 1]]], "rho": [0.5, 0.5]}
+# As a sequence: every constant arm runs out before the last phase, and so does uniform play.
+TRAP: Case = {
+    "rewards": [[1 / 32, 1 / 32]] * 2 + [[1, 0.5]],
+    "costs": [[[1], [1]]] * 2 + [[[0], [0]]],
+    "rho": [0.4375],
+}
+# OPT_LP = ρU = B, so whatever is left unspent is lost.
+PACED: Case = {"rewards": [[1]], "costs": [[[1]]], "rho": [0.75]}
+# As a sequence: the first phase pays 8% less than the price OPT_FD/(2B).
+NEARLY_WORTH: Case = {"rewards": [[27 / 32], [1]], "costs": [[[1]], [[0]]], "rho": [0.25]}
+
+STINGY = "The control believes that the budget is a tenth smaller."
 
 
 @dataclass(frozen=True)
@@ -69,6 +84,10 @@ class Run(RecordedRun):
         pulled = (self.arms[:, None] == np.arange(self.problem.null_arm)).astype(float)
         totals = learner_rules.before((pulled[:, :, None] * values[:, None]).reshape(len(values), -1))
         return learner_rules.before(pulled)[:, :, None], totals.reshape(*pulled.shape, -1)
+
+    def of_real_arms(self, table: Array) -> Array:
+        """`played`, for a table that leaves null out."""
+        return self.played(np.concatenate([table, 0 * table[:, :1]], axis=1))
 
     def optimism(self, above: Callable[..., Array], below: Callable[..., Array]) -> tuple[Array, Array]:
         """Each round's upper bounds on rewards and lower bounds on costs, given (mean, pulls) -> radius."""
@@ -177,3 +196,7 @@ def proven_regret(feedback: str, problem: bwk.Problem) -> float:
 def varied(algorithm: Any, fault: Callable[..., Any], **changes: Any) -> Callable[..., Any]:
     """`algorithm`, with one of `proofs_check.faults` applied to whatever it configures."""
     return lambda *args, **setting: fault(algorithm(*args, **setting), **changes)
+
+
+def stingy(policy: bwk.PolicyFactory) -> bwk.PolicyFactory:
+    return misinformed(policy, budget=lambda budget: 0.9 * budget)

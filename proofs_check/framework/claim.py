@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
 
 from bwk_ref.model.errors import InputError
@@ -144,6 +144,11 @@ class Claim:
     glance: Callable[..., Iterable[Inequality]] | None = None
     latex: str = ""
     illustrate: Callable[..., Iterable[Figure]] | None = None
+
+    def paired_with(self, rule: Claim) -> Claim:
+        """This claim with `paired` set, and a statement that says so."""
+        why = f"The control is that of {rule.id}, as this bound is too loose to reject a near miss."
+        return replace(self, statement=f"{self.statement} {why}", paired=rule)
 
     def __post_init__(self) -> None:
         if self.evidence not in get_args(Evidence):

@@ -105,7 +105,8 @@ class _Attempt:
         inequalities = self.run(case, seed)
         non_vacuous = [i for i in inequalities if not i.vacuous]
         self.cases += 1
-        self.informative += bool(non_vacuous) and all(not i.vacuous for i in inequalities if i.gauge)
+        informative = bool(non_vacuous) and all(not i.vacuous for i in inequalities if i.gauge)
+        self.informative += informative
         for i in inequalities:
             self.non_vacuous[i.label] += not i.vacuous
         self.remarks.update(i.remark for i in inequalities if i.remark and i.holds)
@@ -115,7 +116,8 @@ class _Attempt:
             self.tightest = closest
         failed = min((i for i in inequalities if not i.holds), key=lambda i: i.delta, default=None)
         failure = (Witness.of(failed, case, seed), failed.delta) if failed else None
-        return closest.closeness if closest else 0.0, failure
+        score = closest.closeness if closest else 0.0
+        return score if informative else score - 2, failure  # the search must not settle on vacuous cases
 
     def settle(self) -> Witness | None:
         """The first suspect that refutes the claim: sure ones first, and then the clearest."""

@@ -12,9 +12,10 @@ from bwk_ref.algorithms.shared import skipping
 from bwk_ref.algorithms.shared.skipping import Variant
 from proofs_check import certificate, stats
 from proofs_check.arithmetic.theorems import deviation, robustness
-from proofs_check.claims import generators
+from proofs_check.claims import generators, runs
 from proofs_check.claims.algorithms import augmented_forms as augmented
 from proofs_check.claims.algorithms.augmented_forms import DELTA, LEARNERS, VARIANTS, configure
+from proofs_check.faults import Stubborn, as_algorithm
 from proofs_check.framework.claim import Claim, Inequality, halve, loses_at_most, round_off
 from proofs_check.recording import recount
 from proofs_check.recording.taps import LearnerTap
@@ -113,25 +114,37 @@ def _figures(
     return run_figures(configure(variant, xi, pi), instance, rng)
 
 
-def _wrong(variant: Variant, xi: Any, pi: float, budget: float) -> Any:
-    """The worst-case policy has the pace B/T under bandit feedback, and 2B/T under full feedback."""
-    worst_case, paced = bwk.LagrangeBwK(*LEARNERS[variant]), budget if variant == "bandit" else 2 * budget
-    return configure(variant, xi, pi, worst_case=augmented.whole_pace(worst_case, paced))
+def _trusting(factor: float) -> Configure:
+    return lambda variant, xi, pi, budget=0, **tap: configure(variant, xi, min(factor * pi, 1), **tap)
+
+
+def _whole_pace(variant: Variant, xi: Any, pi: float, budget: float) -> Any:
+    worst_case = augmented.whole_pace(bwk.LagrangeBwK(*LEARNERS[variant]), budget)
+    return configure(variant, xi, pi, worst_case=worst_case)
+
+
+def _as_prediction(policy: Stubborn) -> Configure:
+    """The algorithm gives every round and all of the budget to this policy."""
+    return lambda variant, xi, pi, **tap: configure(variant, policy.mixture(len(xi)), 1, skip="none", **tap)
 
 
 def _generated(horizon: int) -> Callable[[], Any]:
-    drawn = {
-        "horizon": st.just(horizon),
-        "stop": generators.STOPS,
-        "pi": st.sampled_from([0.5, 0.125, 0.875, 0.0, 1.0]),
-        "prediction": st.sampled_from(["best", "null", "first", "uniform"]),
-    }
-    return lambda: generators.tables(3, 2, 2, **drawn)
+    """Mostly both sides have something to earn."""
+
+    def drawn(make: Any, trusts: list[float], predictions: list[str]) -> Any:
+        sides = {"pi": st.sampled_from(trusts), "prediction": st.sampled_from(predictions)}
+        return make(3, 2, 2, horizon=st.just(horizon), stop=generators.STOPS, **sides)
+
+    return lambda: generators.mostly(
+        drawn(generators.scarce, [0.5, 0.125, 0.25], ["best", "uniform"]),
+        drawn(generators.tables, [0.875, 0.0, 1.0], ["null", "first", "best"]),
+    )
 
 
 def _claims(variant: Variant) -> Iterator[Claim]:
     cliff = {"name": "double cliff" if variant == "virtual" else "cliff", "prediction": "first", "pi": 0.5}
     cliffs = generators.both_rules(cliff, {**cliff, "unequal": True}, horizon=8_000)
+    trap = {**runs.TRAP, "prediction": "best", "pi": 0.5, "horizon": 30_000}
     form = (
         "the prediction's rounds earn m − φ(m, δ), m = p_A V(ξ_A), with probability 1 − 2δ, and the "
         "worst-case policy's earn ρ p_W U − Reg_P − λ' Reg_D − λ' + M' on every run"
@@ -141,6 +154,7 @@ def _claims(variant: Variant) -> Iterator[Claim]:
     )
     mean = r"p_A V(\xi_A)" if variant == "bandit" else r"p_A V(\xi_A) + p_W W"
     common: dict[str, Any] = {"subject": configure, "source": SOURCE, "shrink": halve(least=200)}
+    common["with_policy"] = _as_prediction
     common["latex"] = rf"\mathrm{{ALG}} \geq m - \varphi(m, \delta), \quad m = {mean}"
     yield Claim(
         f"theorem-3.1.{variant}.cliff",
@@ -148,7 +162,7 @@ def _claims(variant: Variant) -> Iterator[Claim]:
         "skips no rounds, and dies before the pay-off.",
         functools.partial(finite_form, variant),
         control=functools.partial(configure, skip="none"),
-        cases=cliffs,
+        cases=[trap, *cliffs],
         repeats=10,
         **common,
     )
@@ -156,23 +170,26 @@ def _claims(variant: Variant) -> Iterator[Claim]:
         f"theorem-3.1.{variant}.generated",
         f"For any sequence and prediction, {form}. The control has 0.9π for π.",
         functools.partial(finite_form, variant),
-        control=lambda variant, xi, pi, **options: configure(variant, xi, 0.9 * pi, **options),
-        cases=[{"name": "late reward", "prediction": "best", "pi": 0.875, "horizon": 100_000}],
-        search=_generated(20_000),
-        examples=40,
+        control=_trusting(0.9),
+        cases=[trap, {"name": "late reward", "prediction": "best", "pi": 0.875, "horizon": 100_000}],
+        search=_generated(150_000 if variant == "bandit" else 20_000),
+        examples=25,
         **common,
     )
     late = {"name": "late reward", "pi": 0.5}
     yield Claim(
         f"theorem-3.1.{variant}.closed-form",
         "With probability 1 − 4δ, ALG is π V(ξ_A) + (1 − π)ρU less an explicit o(T) term, so (π + (1 − π)ρ) "
-        "OPT_FD for an optimal prediction and (1 − π)ρ OPT_FD for any. The control's worst-case policy "
-        "spends too fast.",
+        "OPT_FD for an optimal prediction and (1 − π)ρ OPT_FD for any. The control has 1.1π for π.",
         functools.partial(closed_form, variant),
         subject=lambda *args, budget: configure(*args),
-        control=_wrong,
+        control=_trusting(1.1),
+        faults={"the pace B/T for the worst-case policy": _whole_pace} if variant == "bandit" else {},
+        with_policy=as_algorithm,
         source=SOURCE,
         cases=[
+            {**trap, "horizon": 300_000, "pi": 0.875},
+            {**runs.PACED, "prediction": "null", "pi": 0.5, "horizon": 1_600_000},
             {**late, "prediction": "null", "horizon": 4_000_000 if variant == "bandit" else 400_000},
             *({**late, "prediction": prediction, "horizon": 400_000} for prediction in ("best", "uniform")),
             *({**case, "horizon": 100_000, "pi": 0.875} for case in cliffs),

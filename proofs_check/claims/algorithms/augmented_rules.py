@@ -33,7 +33,9 @@ def _live(costs: Array, budget: float, unit: Any, stop: str = "strict") -> Any:
 
 
 def _frequency(horizon: int, count: Any, rounds: int, p: Any, label: str) -> Inequality:
-    allowed = stats.azuma(horizon, 1, SURE / (2 * np.size(p)))
+    """`rounds` is random, so the deviation is that of the horizon, or else holds for every count at once."""
+    each = SURE / (4 * np.size(p))
+    allowed = min(stats.azuma(horizon, 1, each), stats.azuma(rounds, 1, each / horizon))
     return Inequality(np.abs(count - rounds * p).max(), allowed, label, delta=SURE, vacuous=allowed >= rounds)
 
 
@@ -137,20 +139,18 @@ EXPENSIVE = {"rewards": [[1, 0.5], [0.25, 1]], "costs": [[[1, 0.25], [0.75, 1]],
 
 
 def _rule_claim(variant: Variant) -> Claim:
-    drawn = {
-        "horizon": st.integers(8, 2_000),
-        "pi": st.sampled_from([0.5, 0.0, 1.0, 0.25, 0.875]),
-        "skip": st.sampled_from(["tight", "none"]),
-        "stop": generators.STOPS,
-    }
+    def drawn(make: Any, horizons: Any, trusts: list[float]) -> Any:
+        skips = st.sampled_from(["tight", "none"])
+        return make(3, 3, 2, horizon=horizons, pi=st.sampled_from(trusts), skip=skips, stop=generators.STOPS)
+
     return Claim(
         f"augmented.{variant}.rule",
         "Each round plays the side that the coin gives it while that side's budget lasts, the worst-case "
         "policy sees what the paper says, and no share is overspent. The control lets the prediction "
-        "overspend.",
+        "overspend by one round's cost.",
         functools.partial(rule, variant),
         subject=augmented.configure,
-        control=varied(augmented.configure, altered, account_A__limit=lambda limit: 2 * np.array(limit)),
+        control=varied(augmented.configure, altered, account_A__limit=lambda limit: np.array(limit) + 1),
         source=SOURCE,
         evidence="pathwise",
         cases=[
@@ -160,12 +160,15 @@ def _rule_claim(variant: Variant) -> Claim:
                 ([0.25, 0.125], 20_000, 0.25, "tight", "strict"),
                 ([1.0, 1.0], 3_000, 0.75, "tight", "strict"),
                 ([0.5, 0.5], 100, 1.0, "none", "strict"),
-                ([0.125, 0.125], 100, 0.875, "none", "strict"),
-                ([0.25, 0.25], 40, 0.75, "none", "strict"),
+                ([0.125, 0.125], 1_200, 0.875, "none", "strict"),
+                ([0.25, 0.25], 400, 0.75, "none", "strict"),
             )
         ],
         repeats=8,  # which account closes first is down to chance
-        search=lambda: generators.tables(3, 3, 2, **drawn),
+        search=lambda: generators.mostly(
+            drawn(generators.scarce, st.integers(1_000, 2_000), [0.5, 0.25, 0.75]),
+            drawn(generators.tables, st.integers(8, 2_000), [0.0, 1.0, 0.875]),
+        ),
         examples=30,
         shrink=halve(),
     )

@@ -27,10 +27,10 @@ CLAIMS = [
     Claim(
         "budget-blind.rule",
         "The budget-blind baseline plays its learner's choices, and pays it the rewards alone. The control "
-        "prices the costs.",
+        "puts a price of 0.01 on the costs.",
         blind,
         subject=bwk.BudgetBlind,
-        control=bwk.LagrangeBwK,
+        control=lambda learner: bwk.LagrangeBwK(learner, multiplier=0.01),
         evidence="pathwise",
         cases=[{"rewards": [[1, 0.5]], "costs": [[[1], [0.25]]], "rho": [0.5], "horizon": 50}],
         search=lambda: generators.tables(3, 3, 2, horizon=st.integers(8, 100)),

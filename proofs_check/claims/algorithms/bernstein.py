@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 import bwk_ref as bwk
+from bwk_ref.algorithms.shared.pacing import drift, unpaced
+from bwk_ref.algorithms.ucb import PEELING
 from bwk_ref.model import Array
-from proofs_check.arithmetic.symbolic import identity, positive, sympy
+from proofs_check.arithmetic.symbolic import identity, positive, sympy, with_fields
 from proofs_check.claims import runs
 from proofs_check.claims.algorithms import ucb
 from proofs_check.faults import altered
@@ -42,20 +43,19 @@ def rule(algorithm: Any, instance: bwk.Instance, rng: Any, **setting: float) -> 
 
 
 def algebra(bound: Any, rng: np.random.Generator) -> Iterator[Inequality]:
-    sp, (opt, K, d, T, B) = sympy(), positive("OPT K d T B")
-    x, v, delta = sp.log(64 * K * (d + 1) * T), sp.Rational(3, 8), sp.Rational(1, 8)
-    Delta = 2 * K + 4 * sp.sqrt(x * K * T) + sp.sqrt(2 * x * T)
-    Gamma = T * sp.sqrt(2 * (d + 1) ** 2 * 3 * K / (v * B) / delta)
-    unused = 1 + (Delta + 1) * (1 + sp.log(1 + B / (Delta + 1)))
-    found = bound(SimpleNamespace(vanish=v), opt, K, d, T, B, delta, sp)
-    yield identity(found, Delta + Gamma + (Gamma + unused + 1) * opt / B, "the bound")
+    sp, (opt, K, d, T, B, delta, c, v) = sympy(), positive("OPT K d T B delta c v")
+    Delta = drift(2 * K, d, T, delta, sp)  # after the restart, each arm is a new one
+    gamma = ucb.worst_error(2 * (d + 1) ** 2, v * B / K, delta)
+    proved = ucb.proved_loss(opt, T, B, Delta, gamma, 1 + unpaced("updated", Delta, B, sp))
+    config = with_fields(bwk.BernsteinUCB(), explore=c, vanish=v)
+    yield identity(bound(config, opt, K, d, T, B, delta, sp), proved, "the bound")
     mean_log = sp.log(3) + 2 * sp.sqrt(2) * sp.atan(1 / sp.sqrt(2))  # of 1 + 1/s², for s up to 1/√2
-    widths = 2 * sp.sqrt(2 * 0.65 * mean_log)  # over √(KT), by Jensen's inequality
+    widths = 2 * sp.sqrt(PEELING * mean_log)  # over √(KT), by Jensen's inequality
     yield Inequality(float(widths), float(2 * sp.sqrt(sp.log(64))), "the radii sum to less than Hoeffding's")
 
 
 CLAIMS = [
-    runs.rule_claim(
+    RULE := runs.rule_claim(
         "bernstein-ucb",
         "each round's distribution solves the LP of the Bernstein bounds, which restart after the first "
         "reward, at the updated pace of B less the reserve. The control never restarts.",
@@ -67,7 +67,8 @@ CLAIMS = [
     ),
     Claim(
         "bernstein-ucb.algebra",
-        "The bound is UCB-BwK's for 2K arms, with one unit held back. The control forgets the restart.",
+        "For all δ and v, UCB-BwK's proof for 2K arms, with one unit held back, gives the bound. The "
+        "control forgets the restart.",
         algebra,
         subject=bwk.BernsteinUCB.bound,
         control=lambda config, opt, K, *rest: bwk.BernsteinUCB.bound(config, opt, K / 2, *rest),

@@ -10,7 +10,7 @@ import numpy as np
 import bwk_ref as bwk
 from bwk_ref.model import Array, Matrix
 from proofs_check.claims.learners.rules import before
-from proofs_check.claims.models import cases, runs
+from proofs_check.claims.models import cases, faults, runs
 from proofs_check.framework.claim import Claim, Inconclusive, Inequality, halve, round_off
 from proofs_check.price_certificate import PricedRun
 
@@ -130,6 +130,7 @@ def guarantee(parts: runs.Parts, rng: np.random.Generator, **case: Any) -> Itera
     run = _run(parts, setting := cases.Setting(**case), rng)
     kept, best, hard = books(setting, run), runs.comparator(setting, run), ~run.problem.soft
     if (np.log1p(run.q[1:] * kept.root[:-1] / STAKE) > kept.ceiling - round_off(1, kept.ceiling)).any():
+        yield from runs.primal_steps(setting, run)  # which can still refute the claim
         raise Inconclusive("a price met its ceiling, and then nothing is promised")
     most, opt = kept.root[-1] * kept.ceiling, best.value.sum()
     early = ((most + kept.held) / np.where(hard, run.plan[0], np.inf)).max()
@@ -167,6 +168,8 @@ TABLES = [
     _table(5, **MIXED, preview=True),
     _table(6, soft=True, contexts=LABELS, rho=[0.1, -0.01]),
 ]
+AFFORDABLE = {**cases.TWO_CONTEXTS, "costs": [[[0.5], [0.25]]] * 4}
+"""No play takes a price to its ceiling, so the bound applies to every policy."""
 
 CLAIMS = [
     Claim(
@@ -176,7 +179,7 @@ CLAIMS = [
         "rule holds back.",
         rule,
         subject=runs.SHIPPED,
-        control=runs.dual_with(D=lambda D: 0 * D),
+        control=faults.dual_with(D=lambda D: 0 * D),
         evidence="pathwise",
         cases=TABLES,
         shrink=halve(least=32),
@@ -187,7 +190,7 @@ CLAIMS = [
         "prices' regret against 0 is at most C. The control's plan is a fiftieth larger.",
         pacing,
         subject=runs.SHIPPED,
-        control=runs.dual_with(rho=lambda rho: rho * 1.02),
+        control=faults.dual_with(rho=lambda rho: rho * 1.02),
         evidence="pathwise",
         cases=TABLES,
         search=lambda: cases.settings(3, 3, 3, horizon=cases.HORIZONS, contexts=None, preview=True),
@@ -199,14 +202,22 @@ CLAIMS = [
         "recommended-default.preview",
         "On i.i.d. input with a preview, on every run in which no θ meets its ceiling, it loses at most "
         "C − M and the rounds that √G ln(1 + T/b) and the reserve pay for. Soft constraints alone are never "
-        "violated by more than √G ln(1 + T/b). The control's prices stay at 0.",
+        "violated by more than √G ln(1 + T/b). The control's plan is a tenth smaller.",
         guarantee,
         subject=runs.SHIPPED,
-        control=runs.dual_with(ceiling=lambda _: 0.0),
+        control=faults.STINGY,
+        with_policy=faults.playing,
         evidence="pathwise",
         cases=[
             {**table, "preview": True, "horizon": 50_000}
-            for table in (cases.ALLOCATION, cases.TWO_CONTEXTS, cases.ROI, cases.COVERING, _table(7))
+            for table in (
+                AFFORDABLE,
+                cases.ALLOCATION,
+                cases.TWO_CONTEXTS,
+                cases.ROI,
+                cases.COVERING,
+                _table(7),
+            )
         ],
     ),
 ]

@@ -10,7 +10,15 @@ import bwk_ref as bwk
 from bwk_ref.algorithms.shared import skipping
 from bwk_ref.algorithms.shared.skipping import Plan, published_mu, safe_mean
 from proofs_check.arithmetic import exact
-from proofs_check.arithmetic.symbolic import at_most, fraction, identity, non_negative, positive, sympy
+from proofs_check.arithmetic.symbolic import (
+    at_most,
+    fraction,
+    identity,
+    non_negative,
+    positive,
+    solved,
+    sympy,
+)
 from proofs_check.arithmetic.theorems import consistency, deviation, robustness
 from proofs_check.claims.algorithms import augmented_forms as augmented
 from proofs_check.claims.model import SOLVER_GAP
@@ -18,15 +26,25 @@ from proofs_check.framework.claim import Claim, Inequality, round_off
 
 
 def formulas(robust: Callable[[Any, Any], Any], rng: np.random.Generator) -> Iterator[Inequality]:
-    sp, (pi, rho, v, a) = sympy(), positive("pi rho v a")
-    yield identity(skipping.consistency(pi, rho), consistency(pi, rho), "consistency")
-    yield identity(robust(pi, rho), robustness(pi, rho), "robustness")
-    yield identity(skipping.deviation(v, sp.exp(-a), sp), deviation(v, sp.exp(-a), sp), "φ")
+    sp, (pi, rho, v, a, x) = sympy(), positive("pi rho v a x")
+    # WC's rounds earn the share x of the best arm that a cost of 1 a round leaves within the pace.
+    worst_case = (1 - pi) * solved(x * 1 + (1 - x) * 0, rho, x)
+    # Bernstein's tail exp(−x²/(2v + 2x/3)) is e^(−a) at this x, and φ adds its values for small and large v.
+    root = max(sp.solve(x**2 - a * (2 * v + 2 * x / 3), x), key=lambda r: r.subs({a: 1, v: 1}))
+    phi = root.subs(v, 0) + sp.limit(root / sp.sqrt(v), v, sp.oo) * sp.sqrt(v)
+    yield at_most(a * (2 * v + 2 * phi / 3), phi**2, "Bernstein's tail beyond φ is at most δ")
+    for whose, (c, r, dev) in {
+        "the library's": (skipping.consistency, robust, skipping.deviation),
+        "the checks'": (consistency, robustness, deviation),
+    }.items():
+        yield identity(r(pi, rho), worst_case, f"{whose} robustness")
+        yield identity(c(pi, rho), pi + worst_case, f"{whose} consistency")
+        yield identity(dev(v, sp.exp(-a), sp), phi, f"{whose} φ")
 
 
 def ratios(robust: Callable[[Any, Any], Any], rng: np.random.Generator) -> Iterator[Inequality]:
     sp, (pi, rho) = sympy(), positive("pi rho")
-    c, r, alpha = consistency(pi, rho), robust(pi, rho), 1 / rho
+    c, r, alpha = skipping.consistency(pi, rho), robust(pi, rho), 1 / rho
     inside = {pi: fraction("p"), rho: fraction("q")}
     yield identity(1 / c, 1 / (pi + (1 - pi) / alpha), "the consistency ratio is 1/(π + (1 − π)/α)")
     yield identity(1 / r, alpha / (1 - pi), "the robustness ratio is α/(1 − π)")
@@ -118,8 +136,8 @@ def _black_box(pi: Any, rho: Any) -> Any:
 CLAIMS = [
     Claim(
         "theorem-3.1.formulas",
-        "The library's consistency, robustness and φ equal those written separately for the checks. The "
-        "control has the robustness (1 − π)²ρ.",
+        "Consistency and robustness are what the two sides' shares earn, and φ follows from Bernstein's "
+        "tail, both in the library and in the checks. The control has the robustness (1 − π)²ρ.",
         formulas,
         subject=skipping.robustness,
         control=_black_box,
@@ -130,7 +148,7 @@ CLAIMS = [
         "For all π and ρ, the ratios are 1/(π + (1 − π)ρ) and 1/((1 − π)ρ), with their end points and "
         "monotonicity. The control is the robustness (1 − π)²ρ of a black-box analysis.",
         ratios,
-        subject=robustness,
+        subject=skipping.robustness,
         control=_black_box,
         source="Drago et al., Theorem 3.1",
         evidence="symbolic",
@@ -141,7 +159,7 @@ CLAIMS = [
         "For all parameters, the finite-horizon forms that are checked tend to those ratios as T grows, and "
         "thin solves its equation. The control is (1 − π)²ρ.",
         limits,
-        subject=robustness,
+        subject=skipping.robustness,
         control=_black_box,
         evidence="symbolic",
         latex=r"\lim_{T\to\infty} \mathrm{floor}/T = \pi v + (1-\pi)\rho u",

@@ -13,12 +13,14 @@ import bwk_ref as bwk
 from bwk_ref.model import contract
 from proofs_check import certificate
 from proofs_check.arithmetic import exact
-from proofs_check.arithmetic.symbolic import at_most, fraction, identity, positive, sympy
+from proofs_check.arithmetic.symbolic import at_most, fraction, identity, positive, sympy, with_fields
 from proofs_check.claims import generators
-from proofs_check.claims.runs import CLIFF, varied
-from proofs_check.faults import altered, misinformed
+from proofs_check.claims.generators import HIGH
+from proofs_check.claims.runs import CLIFF, PACED, SPLIT, STINGY, TRAP, stingy, varied
+from proofs_check.faults import Stubborn, as_policy, scaled
 from proofs_check.framework.claim import Claim, Inequality, halve, loses_at_most, round_off
 from proofs_check.recording import recount
+from proofs_check.recording.taps import LearnerTap
 from proofs_check.report.model import Figure
 
 DELTA = 0.01
@@ -128,12 +130,15 @@ def algebra(slack: Callable[..., Any], rng: np.random.Generator) -> Iterator[Ine
         guarantee = opt / lam - certificate.adversarial_slack(reg_p, reg_d, lam, s)
         small = {B: fraction("rho") * T}
         yield at_most(guarantee.subs(small), steps.subs(small), f"and the ratio 1/ρ at s = {s}")
-    for name, (primal, dual) in LEARNERS.items():
-        bound = certificate.closed_form(primal, dual, n + 1, d, T, 1 / rho, sp.Rational(1, 100), sp)
+    scale, a = positive("scale a")
+    tuning = {"delta": sp.exp(-a), "scale": scale}
+    for name, learners in LEARNERS.items():
+        primal, dual = (with_fields(learner, **tuning) for learner in learners)
+        bound = certificate.closed_form(primal, dual, n + 1, d, T, 1 / rho, sp.exp(-a), sp)
         yield identity(sp.limit(sp.expand(bound / T), T, sp.oo), 0, f"no regret when B = ρT ({name})")
 
 
-SETTINGS = {"stop": generators.STOPS, "learners": st.sampled_from(list(LEARNERS))}
+SETTINGS: dict[str, Any] = {"stop": generators.STOPS, "learners": st.sampled_from(list(LEARNERS))}
 PACING = {"rewards": [[1, 0.75], [0.75, 0.5]], "costs": [[[1], [0.25]], [[1], [0.5]]], "rho": [0.5]}
 SLACK = {
     "rewards": [[1, 0.5], [0.5, 0.75]],
@@ -141,19 +146,25 @@ SLACK = {
     "rho": [0.5, 0.75],
 }
 JUNK_FIRST = {"rewards": [[0.25, 0], [0, 1]], "costs": [[[1], [0]], [[0], [1]]], "rho": [0.5]}
-STEEP_JUNK = {**JUNK_FIRST, "rewards": [[0.125, 0], [0, 1]]}
-UNPRICED = bwk.LagrangeBwK(dual=altered(bwk.Hedge(), G=lambda G: np.append(G[:-1], 1e9)))
-"""All of the dual's weight stays on time."""
+
+
+def _as_primal(learner: Stubborn) -> Callable[..., bwk.LagrangeBwK]:
+    def algorithm(primal: LearnerTap, dual: LearnerTap) -> bwk.LagrangeBwK:
+        primal.learner = learner
+        return bwk.LagrangeBwK(primal, dual)
+
+    return algorithm
 
 
 def _every_run_claim(id: str, statement: str, build: Any, latex: str) -> Claim:
     return Claim(
         id,
         f"{statement} The learners are paid as in Kesselheim (2026), and both regrets, recomputed from "
-        "the raw run, are within their learners' bounds. The control has λ = T/B + 1.",
+        "the raw run, are within their learners' bounds. The control's λ is 1% too large.",
         functools.partial(every_run, build),
         subject=bwk.LagrangeBwK,
-        control=varied(bwk.LagrangeBwK, altered, lam=lambda lam: lam + 1),
+        control=varied(bwk.LagrangeBwK, scaled, lam=1.01),
+        with_policy=_as_primal,
         evidence="pathwise",
         cases=[
             {**table, "horizon": horizon, "stop": stop, "learners": name}
@@ -161,7 +172,10 @@ def _every_run_claim(id: str, statement: str, build: Any, latex: str) -> Claim:
             for name in LEARNERS
         ]
         + generators.both_rules(CLIFF, horizon=3_000, learners="full"),
-        search=lambda: generators.tables(3, 3, 3, horizon=st.integers(8, 3_000), **SETTINGS),
+        search=lambda: generators.mostly(
+            generators.scarce(3, 3, 3, horizon=st.integers(3_000, 10_000), **SETTINGS),
+            generators.tables(3, 3, 3, horizon=st.integers(8, 3_000), **SETTINGS),
+        ),
         examples=80,
         shrink=halve(),
         latex=latex,
@@ -183,8 +197,8 @@ CLAIMS = [
             for rho, stop in ((0.25, "strict"), (0.5, "overdraw"), (1.0, "strict"))
             for name in LEARNERS
         ],
-        search=lambda: generators.tables(2, 2, 2, horizon=st.integers(1, 4), **SETTINGS).filter(
-            lambda case: case["stop"] == "overdraw" or min(case["rho"]) * case["horizon"] >= 1
+        search=lambda: generators.tables(
+            2, 2, 2, pays=HIGH, uses=HIGH, paces=HIGH, horizon=st.just(4), **SETTINGS
         ),
         examples=30,
         latex=r"\mathbb{E}[\mathrm{ALG}] \geq \mathrm{OPT}_{LP} - \mathbb{E}[\mathrm{Reg}_P]"
@@ -199,13 +213,17 @@ CLAIMS = [
     Claim(
         "theorem-25.3.closed-form",
         "With probability 0.98, LagrangeBwK() loses at most (1 + λ)(5.15 √(Tn ln(n/δ)) + √(T "
-        "ln(1/δ)/2)) + λ √(T ln(d + 1)/2) + λ against OPT_LP. The control never moves its prices.",
+        f"ln(1/δ)/2)) + λ √(T ln(d + 1)/2) + λ against OPT_LP. {STINGY}",
         closed_form,
         subject=bwk.LagrangeBwK(),
-        control=UNPRICED,
-        cases=[{**PACING, "horizon": 10**6}, {**SLACK, "horizon": 10**6, "stop": "overdraw"}],
-        search=lambda: generators.tables(3, 2, 2, horizon=st.just(10**6), stop=generators.STOPS),
-        examples=10,
+        control=stingy(bwk.LagrangeBwK()),
+        with_policy=as_policy,
+        cases=[
+            *({**table, "horizon": 10**6} for table in (SPLIT, PACED, PACING)),
+            {**SLACK, "horizon": 10**6, "stop": "overdraw"},
+        ],
+        search=lambda: generators.scarce(3, 2, 2, horizon=st.just(10**6), stop=generators.STOPS),
+        examples=8,
         shrink=halve(),
         latex=r"\mathrm{OPT}_{LP} - \mathrm{ALG} \leq (1+\lambda)\left(5.15\sqrt{Tn\ln\frac{n}{\delta}}"
         r" + \sqrt{\frac{T}{2}\ln\frac{1}{\delta}}\right) + \lambda\sqrt{\frac{T}{2}\ln(d+1)} + \lambda",
@@ -213,13 +231,17 @@ CLAIMS = [
     ),
     Claim(
         "theorem-25.3.no-regret",
-        "With B = T/2, the regret a round stays under that closed form while it falls from 30% to 3%. The "
-        "control keeps the rates of T = 50.",
+        "With B = T/2, the regret a round stays under that closed form while it falls from over 30% to 3%. "
+        + STINGY,
         falling,
         subject=bwk.LagrangeBwK(),
-        control=misinformed(bwk.LagrangeBwK(), horizon=lambda _: 50, budget=lambda _: 25),
+        control=stingy(bwk.LagrangeBwK()),
+        with_policy=as_policy,
         source=SOURCE,
-        cases=[{**PACING, "horizons": [50_000, 500_000, 5_000_000]}],
+        cases=[
+            {**SPLIT, "horizons": [50_000, 250_000, 1_250_000]},
+            {**PACING, "horizons": [50_000, 500_000, 5_000_000]},
+        ],
         latex=r"(\mathrm{OPT}_{LP} - \mathrm{ALG})/T = O(1/\sqrt{T}) \quad (B = \Omega(T))",
     ),
     Claim(
@@ -244,15 +266,16 @@ CLAIMS = [
     Claim(
         "adversarial-ratio.closed-form",
         "With probability 0.99, LagrangeBwK() earns ρU less its learners' proven bounds: the "
-        "ratio 1/ρ. The control never moves its prices.",
+        f"ratio 1/ρ. {STINGY}",
         competitive,
         subject=bwk.LagrangeBwK(),
-        control=UNPRICED,
+        control=stingy(bwk.LagrangeBwK()),
+        with_policy=as_policy,
         source="Castiglioni et al. 2022",
-        cases=[{**table, "horizon": 10**6} for table in (STEEP_JUNK, JUNK_FIRST, SLACK)]
+        cases=[{**table, "horizon": 10**6} for table in (TRAP, PACED, JUNK_FIRST, SLACK)]
         + generators.both_rules(CLIFF, horizon=10**6),
-        search=lambda: generators.tables(3, 2, 2, horizon=st.just(500_000), stop=generators.STOPS),
-        examples=10,
+        search=lambda: generators.scarce(3, 2, 2, horizon=st.just(500_000), stop=generators.STOPS),
+        examples=8,
         shrink=halve(),
         latex=r"\rho U - \mathrm{ALG} \leq 5.15(1+\lambda)\sqrt{Tn\ln\frac{n}{\delta}}"
         r" + \lambda\sqrt{\frac{T}{2}\ln(d+1)} + \lambda",

@@ -93,7 +93,9 @@ def algebra(A: Callable[..., Any], rng: np.random.Generator) -> Iterator[Inequal
     class Functions:
         log, expm1 = sp.log, staticmethod(lambda x: sp.exp(x) - 1)
 
-    yield identity(A(d, p, Functions), p * (ones_norm(d, p) - 1), "A = p(N − 1)")
+    epsilon, load = positive("epsilon load")
+    even = p / epsilon * ((1 + epsilon * load / p) * ones_norm(d, p) - 1)  # Ψ, at that load on every resource
+    yield identity(A(d, p, Functions) / epsilon, even - load * ones_norm(d, p), "Ψ is the norm + A/ε there")
     yield identity(sp.limit(A(d, p, Functions), p, sp.oo), A(d, math.inf, Functions), "A tends to ln d")
 
 

@@ -12,10 +12,18 @@ from hypothesis import strategies as st
 import bwk_ref as bwk
 from bwk_ref.algorithms.primal_dual import radius
 from bwk_ref.model import Array
-from proofs_check.arithmetic.symbolic import at_most, fraction, identity, non_negative, positive, sympy
+from proofs_check.arithmetic.symbolic import (
+    at_most,
+    fraction,
+    identity,
+    non_negative,
+    positive,
+    sympy,
+    with_fields,
+)
 from proofs_check.claims import generators, runs
 from proofs_check.claims.learners.rules import before, softmax
-from proofs_check.faults import scaled
+from proofs_check.faults import as_algorithm, misinformed, scaled
 from proofs_check.framework.claim import Claim, Inequality, halve, loses_at_most, round_off
 from proofs_check.recording import recount
 
@@ -60,8 +68,8 @@ def clean_event(algorithm: Any, rng: np.random.Generator, **case: Any) -> Iterat
     wrong = max((r[:-1] - u).max(), (L - c[:-1]).max())
     yield Inequality(wrong, 0, "every interval holds", tolerance=round_off(4), delta=0.05, gauge=False)
     if wrong <= round_off(4):
-        error_r = (run.played(u) - run.played(run.rewards))[K:].sum()
-        error_c = (run.played(run.costs) - run.played(L))[K:].sum(axis=0).max(initial=0)
+        error_r = (run.of_real_arms(u) - run.played(run.rewards))[K:].sum()
+        error_c = (run.played(run.costs) - run.of_real_arms(L))[K:].sum(axis=0).max(initial=0)
         allowance = bwk.PrimalDualBwK().bound(opt, K, d, B, error_r, error_c)
         yield loses_at_most(opt, run.reward, allowance, "regret", tolerance=round_off(T))
 
@@ -79,15 +87,18 @@ def coverage(rad: Callable[..., float], rng: Any, n: int, c_rad: float) -> Itera
 
 
 def algebra(algorithm: Any, rng: np.random.Generator) -> Iterator[Inequality]:
-    sp, (opt, K, d, T, B), (error_r, error_c) = sympy(), positive("OPT K d T B"), non_negative("E_r E_c")
-    config, epsilon = algorithm(delta=0.125), sp.sqrt(sp.log(d + 1) / B)
+    sp, (opt, K, T, B), (error_r, error_c) = sympy(), positive("OPT K T B"), non_negative("E_r E_c")
+    (delta, epsilon), log = positive("delta epsilon"), positive("l")
+    config, d = with_fields(algorithm(), delta=delta), sp.exp(log) - 1
     spent = B - 1 - K - error_c  # what the lower bounds of some resource sum to, at least
-    earned = opt / B * (spent - epsilon * B - sp.log(d + 1) / epsilon) - error_r
+    loss = opt - (opt / B * (spent - epsilon * B - log / epsilon) - error_r)
+    tuned = {epsilon: config.epsilon(d, B, sp)}
+    yield identity(sp.diff(loss, epsilon).subs(tuned), 0, "no ε is better")
     yield identity(
-        config.bound(opt, K, d, B, error_r, error_c, sp), opt - earned, "the proof gives the bound"
+        config.bound(opt, K, d, B, error_r, error_c, sp), loss.subs(tuned), "the proof gives the bound"
     )
     misses = K * (d + 1) * T * 2 * sp.exp(-config.confidence(K, d, T, sp) / 2)
-    yield identity(misses, 0.125, "all intervals together fail with probability δ")
+    yield identity(misses, delta, "all intervals together fail with probability δ")
     e, x = fraction("e"), positive("e")
     yield at_most(sp.diff(e * (1 - e), x), sp.diff(sp.log(1 + e), x), "ln(1 + ε) ≥ ε − ε²")
 
@@ -97,6 +108,7 @@ class _OneEpsilon(bwk.PrimalDualBwK):
         return super().bound(opt, K, d, B, error_r, error_c, m) - opt * self.epsilon(d, B, m)
 
 
+LAVISH = runs.varied(bwk.PrimalDualBwK, misinformed, budget=lambda budget: 1.1 * budget)
 STEADY = {"rewards": [[1, 0.75]], "costs": [[[1, 0], [0, 1]]], "rho": [0.5, 0.5]}
 FREE = {"rewards": [[0.25, 0.5, 1]], "costs": [[[0], [0], [1]]], "rho": [0.5]}
 
@@ -104,10 +116,10 @@ CLAIMS = [
     runs.rule_claim(
         "primal-dual",
         "PrimalDualBwK pulls each arm once, and then the arm with the largest u/(L·v). The control's ε is "
-        "half as large.",
+        "a tenth smaller.",
         rule,
         bwk.PrimalDualBwK,
-        runs.varied(bwk.PrimalDualBwK, scaled, v__eta=0.5),
+        runs.varied(bwk.PrimalDualBwK, scaled, v__eta=0.9),
         SOURCE,
         [{}, {"c_rad": 0}, {"c_rad": 0.5}, {"delta": 0.9}],
         [*runs.SHAPES, {"arms": 6, "rho": [0.2, 0.25], "horizon": 2500, "stop": "strict"}],
@@ -115,13 +127,16 @@ CLAIMS = [
     Claim(
         "primal-dual.warm-up",
         "With outcomes that are not random, OPT_LP − ALG ≤ OPT_LP (2√(ln(d + 1)/B) + (K + 1)/B). The control "
-        "never updates v.",
+        "believes that the budget is a tenth larger.",
         warm_up,
         subject=bwk.PrimalDualBwK,
-        control=runs.varied(bwk.PrimalDualBwK, scaled, v__eta=0),
+        control=LAVISH,
+        with_policy=as_algorithm,
         source=SOURCE,
         evidence="pathwise",
-        cases=generators.both_rules(STEADY, {**STEADY, "rho": [0.25, 0.625]}, FREE, horizon=20_000),
+        cases=generators.both_rules(
+            runs.SPLIT, STEADY, {**STEADY, "rho": [0.25, 0.625]}, FREE, horizon=20_000
+        ),
         search=lambda: generators.tables(1, 4, 3, horizon=st.integers(100, 20_000), stop=generators.STOPS),
         examples=40,
         shrink=halve(),
@@ -130,12 +145,18 @@ CLAIMS = [
     Claim(
         "primal-dual.clean-event",
         "With probability 0.95 every interval holds, and then the warm-up's bound grows only by the measured "
-        "errors of the estimates, E_r + E_c OPT_LP/B. The control never updates v.",
+        "errors of the estimates, E_r + E_c OPT_LP/B. The control believes that the budget is a tenth "
+        "larger.",
         clean_event,
         subject=bwk.PrimalDualBwK,
-        control=runs.varied(bwk.PrimalDualBwK, scaled, v__eta=0),
+        control=LAVISH,
+        with_policy=as_algorithm,
         evidence="pathwise",
-        cases=generators.both_rules(runs.CROSSED, runs.THRIFT, horizon=100_000),
+        cases=[
+            {**runs.SPLIT, "horizon": 20_000},
+            *generators.both_rules(runs.CROSSED, runs.THRIFT, horizon=100_000),
+            {**FREE, "horizon": 400_000},
+        ],
         search=lambda: generators.tables(3, 3, 2, horizon=st.just(20_000), stop=generators.STOPS),
         examples=15,
         latex=r"\mathrm{OPT}_{LP} - \mathrm{ALG} \leq \mathrm{OPT}_{LP}(2\varepsilon + (K+1+E_c)/B) + E_r",
@@ -153,7 +174,8 @@ CLAIMS = [
     ),
     Claim(
         "primal-dual.algebra",
-        "The steps of the proof give the bound, and C_rad gives δ. The control's bound has ε for 2ε.",
+        "The steps of the proof give the bound at the best ε, and C_rad gives any δ. The control's bound has "
+        "ε for 2ε.",
         algebra,
         subject=bwk.PrimalDualBwK,
         control=_OneEpsilon,

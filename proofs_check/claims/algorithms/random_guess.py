@@ -16,7 +16,7 @@ from proofs_check.arithmetic import exact
 from proofs_check.arithmetic.symbolic import identity, positive, sympy
 from proofs_check.claims import generators, runs
 from proofs_check.claims.learners.rules import softmax
-from proofs_check.faults import scaled
+from proofs_check.faults import as_algorithm, scaled
 from proofs_check.framework.claim import Claim, Inequality, halve, loses_at_most, round_off
 from proofs_check.recording import recount
 
@@ -54,13 +54,15 @@ def core(
     yield loses_at_most(target, run.reward, allowance, "the core", tolerance=round_off(T, 1 + lam))
 
 
-def ratio(algorithm: Any, rng: np.random.Generator, **case: Any) -> Iterator[Inequality]:
+def ratio(
+    algorithm: Any, rng: np.random.Generator, feedback: str = "bandit", **case: Any
+) -> Iterator[Inequality]:
     instance = generators.sequence(**case)
     problem, d, opt = instance.problem, instance.problem.n_resources, bwk.best_fixed(instance).value
     for guess in (opt, opt / 2):
         lam = guess / (d + 1) / problem.budget
-        reward = recount.run(algorithm((guess, guess)), instance, rng).reward
-        reg_p, reg_d = runs.proven_regret("bandit", problem), bwk.Hedge().bound(d, problem.horizon)
+        reward = recount.run(algorithm((guess, guess), runs.PRIMALS[feedback]), instance, rng).reward
+        reg_p, reg_d = runs.proven_regret(feedback, problem), bwk.Hedge().bound(d, problem.horizon)
         allowance = (1 + lam) * reg_p + lam * (d + reg_d)
         yield loses_at_most(guess / (d + 1), reward, allowance, "g/(d + 1) − ALG", delta=runs.DELTA)
 
@@ -112,7 +114,7 @@ EXPENSIVE = {"rewards": [[0.25]], "costs": [[[1]]], "rho": [0.5]}
 TEMPTING = {**runs.BAIT, "rewards": [[0.25, 0], [0, 1]]}
 
 DRAWN = {
-    "horizon": st.integers(8, 3_000),
+    "horizon": st.integers(15_000, 30_000),
     "stop": generators.STOPS,
     "guess": st.sampled_from([1.0, 0.5, 0.25, 1.25]),
     "feedback": st.sampled_from(list(runs.PRIMALS)),
@@ -143,8 +145,8 @@ CLAIMS = [
             {**runs.CROSSED, "horizon": 20_000, "guess": 1, "feedback": "bandit"},
             *generators.both_rules(runs.CLIFF, horizon=20_000, guess=1, feedback="full"),
         ],
-        search=lambda: generators.tables(3, 3, 3, **DRAWN),
-        examples=40,
+        search=lambda: generators.scarce(3, 3, 3, **DRAWN),
+        examples=30,
         shrink=halve(),
         latex=r"\mathrm{ALG} \geq \min(T_0, \mathrm{OPT}_{FD} - dT_0) - d\lambda - \mathrm{Reg}_P"
         r" - \lambda\,\mathrm{Reg}_D",
@@ -152,12 +154,15 @@ CLAIMS = [
     Claim(
         "random-guess.ratio",
         "With probability 0.99, a guess g ≤ OPT_FD earns g/(d + 1) less the learners' proven bounds. The "
-        "control's λ is a quarter as large.",
+        "control's λ is a tenth smaller.",
         ratio,
         subject=bwk.RandomGuess,
-        control=runs.varied(bwk.RandomGuess, scaled, lam=0.25),
+        control=runs.varied(bwk.RandomGuess, scaled, lam=0.9),
+        with_policy=as_algorithm,
         source=SOURCE,
         cases=[
+            {**runs.TRAP, "horizon": 600_000},
+            {**runs.NEARLY_WORTH, "horizon": 200_000, "feedback": "full"},
             {**TEMPTING, "horizon": 600_000},
             *generators.both_rules(runs.CROSSED, runs.CLIFF, horizon=300_000),
         ],
@@ -177,10 +182,10 @@ CLAIMS = [
     Claim(
         "random-guess.lower-bound",
         "On n phases of rising rewards that may end at any phase, the best competitive ratio of any "
-        "algorithm is (1 + H_n)/2 for large B, and 5/4 for n = 2, by an exact LP. The control is H_n.",
+        "algorithm is (1 + H_n)/2 for large B, and 5/4 for n = 2, by an exact LP. The control drops the 1.",
         lower_bound,
         subject=lambda n: (1 + _harmonic(n)) / 2,
-        control=_harmonic,
+        control=lambda n: _harmonic(n) / 2,
         evidence="exact",
         cases=[{"n": n} for n in (2, 3, 10)],
         latex=r"\min_{\mathrm{ALG}}\max_{\mathrm{last}} \mathrm{OPT}_{FD}/\mathrm{ALG} = (1 + H_n)/2",

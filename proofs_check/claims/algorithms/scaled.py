@@ -11,7 +11,7 @@ import numpy as np
 import bwk_ref as bwk
 from bwk_ref.learners.tsallis import NEWTON_TOLERANCE
 from bwk_ref.model import Array
-from proofs_check.arithmetic.symbolic import identity, positive, sympy
+from proofs_check.arithmetic.symbolic import identity, positive, sympy, with_fields
 from proofs_check.claims import runs
 from proofs_check.claims.learners.rules import before
 from proofs_check.faults import scaled
@@ -66,11 +66,11 @@ def steps(algorithm: Any, rng: np.random.Generator, shape: Any, rate: float) -> 
 
 
 def algebra(algorithm: Any, rng: np.random.Generator) -> Inequality:
-    sp, (n, S, s) = sympy(), positive("n S s")
-    eta = 5 / sp.sqrt(s)
+    sp, (n, S, s, rate) = sympy(), positive("n S s rate")
+    eta = rate / sp.sqrt(s)
     first, second = sp.integrate(eta * sp.sqrt(n) / 2, (s, 0, S)), sp.integrate(2 * n * eta**2, (s, 1, S))
     proof = 4 * sp.sqrt(n) / eta.subs(s, S) + first + second + 2 * n * eta.subs(s, 1) ** 2
-    return identity(algorithm(5).primal_bound(n, S, sp), proof, "the bound")
+    return identity(with_fields(algorithm(), rate=rate).primal_bound(n, S, sp), proof, "the bound")
 
 
 class _NoRareArms(bwk.ScaledLagrangeBwK):
@@ -79,7 +79,7 @@ class _NoRareArms(bwk.ScaledLagrangeBwK):
 
 
 CLAIMS = [
-    runs.rule_claim(
+    RULE := runs.rule_claim(
         "scaled-lagrange",
         "the primal is Tsallis-INF on r − prices·c, at η = rate/√Σ max(1, prices·max_cost)². The control's "
         "rate is a tenth larger.",
@@ -103,8 +103,8 @@ CLAIMS = [
     ),
     Claim(
         "scaled-lagrange.algebra",
-        "The penalty and the integrals of the stability terms sum to that bound. The control drops the last "
-        "term.",
+        "At every rate, the penalty and the integrals of the stability terms sum to that bound. The control "
+        "drops the last term.",
         algebra,
         subject=bwk.ScaledLagrangeBwK,
         control=_NoRareArms,

@@ -10,10 +10,10 @@ import bwk_ref as bwk
 from bwk_ref.algorithms.switch import threshold
 from bwk_ref.model import Array
 from proofs_check import certificate
-from proofs_check.arithmetic.symbolic import identity, positive, sympy
+from proofs_check.arithmetic.symbolic import at_most, fraction, identity, non_negative, positive, sympy
 from proofs_check.claims import generators, runs
 from proofs_check.claims.learners.rules import before, softmax
-from proofs_check.faults import scaled
+from proofs_check.faults import as_algorithm, scaled
 from proofs_check.framework.claim import Claim, Inequality, loses_at_most, round_off
 from proofs_check.recording import recount
 from proofs_check.stats import azuma
@@ -69,15 +69,15 @@ def smooth_loss(error: float, opt: float, budget: float) -> float:
     return error + (error + 2) * opt / budget
 
 
-def smoothness(loss: Callable[..., float], rng: Any, towards: int, **case: Any) -> Iterator[Inequality]:
-    instance = generators.stochastic(**case)
+def smoothness(subject: tuple[Any, Any], rng: Any, towards: int, **case: Any) -> Iterator[Inequality]:
+    (algorithm, loss), instance = subject, generators.stochastic(**case)
     (best, mixture, prices, eta), problem = _nearly_right(instance, towards), instance.problem
     T, B, (rewards, costs) = problem.horizon, problem.budget, instance.means()
     mean = bwk.instances.phases([T], rewards[None, :-1], costs[None, :-1], B, stop=problem.stop)
     at_means = bwk.fixed_value(mean, mixture)
     yield loses_at_most(best.value, at_means, loss(eta * T, best.value, B), "at the means")
     allowance = loss(eta * T + azuma(T, 1, runs.DELTA / (problem.n_resources + 1)), best.value, B)
-    reward = recount.run(bwk.CheckAndSwitch(mixture, prices), instance, rng).reward
+    reward = recount.run(algorithm(mixture, prices), instance, rng).reward
     yield loses_at_most(best.value, reward, allowance, "on the run", delta=2 * runs.DELTA)
 
 
@@ -96,12 +96,9 @@ def algebra(h: Callable[..., Any], rng: np.random.Generator) -> Iterator[Inequal
     sp, (t, T, rho) = sympy(), positive("t T rho")
     noise = azuma(t, 4 / rho, 1 / (8 * T**2), sp)  # a round's regret has range 2(1 + λ) ≤ 4λ
     yield identity(h(t, T, rho, sp), 3 * noise / 2, "noise takes two thirds of h(t)")
-    drift = (h(t, T, rho, sp) / 3 / sp.sqrt(t)).subs({rho: 1, T: 4})
-    yield Inequality(3, float(drift), "the rest covers a drift of 3√t")
-
-
-def _patient(factor: float) -> Any:
-    return runs.varied(bwk.CheckAndSwitch, scaled, primal_learner__h_1=factor, dual_learner__h_1=factor)
+    rest = (h(t, T, rho, sp) - noise).subs({rho: fraction("rho"), T: 4 * sp.exp(non_negative("a"))})
+    squared = sp.expand(sp.expand_log(rest**2 / t)).subs(sp.log(2), sp.Rational(2, 3))  # it rises with ln 2
+    yield at_most(9, squared, "for ρ < 1 and T ≥ 4, the rest covers a drift of 3√t")
 
 
 OPPOSITES = {"rewards": [[1, 0], [0.875, 0]], "costs": [[[0], [1]], [[0.125], [1]]]}
@@ -114,14 +111,14 @@ GOOD = [
 ]
 
 CLAIMS = [
-    Claim(
+    RULE := Claim(
         "check-and-switch.rule",
         "Recomputed from the raw run: each side plays its prediction for √T rounds and then while its regret "
         "is at most h(t), and then starts its learner. The dual is paid the mixture's costs. The control's h "
         "is a tenth larger.",
         rule,
         subject=bwk.CheckAndSwitch,
-        control=_patient(1.1),
+        control=runs.varied(bwk.CheckAndSwitch, scaled, primal_learner__h_1=1.1, dual_learner__h_1=1.1),
         source=f"{SOURCE}, Algorithms 4 and 5",
         evidence="pathwise",
         cases=[
@@ -138,21 +135,22 @@ CLAIMS = [
     Claim(
         "check-and-switch.keeps",
         "If the mixture is within ρ/√T of optimal and the prices within 1/√T, then with probability 1 − (n + "
-        "d + 1)/(8T) it plays the prediction throughout. The control's h is a hundredth as large.",
+        "d + 1)/(8T) it plays the prediction throughout.",
         keeps,
         subject=bwk.CheckAndSwitch,
-        control=_patient(0.01),
+        with_policy=as_algorithm,
         source=f"{SOURCE}, Lemma 4.4",
         cases=generators.both_rules(*GOOD, horizon=40_000),
         repeats=2,
-    ),
+    ).paired_with(RULE),
     Claim(
         "check-and-switch.smoothness",
         "With a mixture error η ≤ ρ/√T it loses at most ηT + (ηT + 2) OPT_LP/B at the means. On a run, with "
         "probability 0.98, add √(T ln((d + 1)/δ)/2) to ηT. The control forgets the early stop.",
         smoothness,
-        subject=smooth_loss,
-        control=lambda error, opt, budget: error + 2 * opt / budget,
+        subject=(bwk.CheckAndSwitch, smooth_loss),
+        control=(bwk.CheckAndSwitch, lambda error, opt, budget: error + 2 * opt / budget),
+        with_policy=lambda policy: (as_algorithm(policy), smooth_loss),
         source=f"derived, after {SOURCE}, Lemma 4.6",
         evidence="pathwise",
         cases=generators.both_rules(*GOOD, horizon=40_000),
@@ -161,14 +159,17 @@ CLAIMS = [
     Claim(
         "check-and-switch.robustness",
         "Whatever the predictions, with probability 0.97 its regret is within LagrangeBwK's closed form, "
-        "plus 2h(T) and the noise of sampling. The control never switches.",
+        f"plus 2h(T) and the noise of sampling. {runs.STINGY}",
         robustness,
         subject=bwk.CheckAndSwitch,
-        control=_patient(math.inf),
+        control=runs.varied(bwk.CheckAndSwitch, runs.stingy),
+        with_policy=as_algorithm,
         source=f"{SOURCE}, Lemma 4.1",
         cases=[
-            {**table, "horizon": 500_000, "mixture": mixture, "prices": prices}
+            {"horizon": 500_000, **table, "mixture": mixture, "prices": prices}
             for table, mixture, prices in (
+                (runs.SPLIT, [0, 0, 1, 0], [0, 0]),
+                ({**runs.PACED, "horizon": 2_000_000}, [0, 1], [0]),
                 (runs.THRIFT, [1, 0, 0], [0]),
                 (runs.THRIFT, [0, 0, 1], [2]),
                 ({**runs.CROSSED, "stop": "overdraw"}, [0, 1, 0], [2.5, 0]),

@@ -5,27 +5,30 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator
 from fractions import Fraction
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 import bwk_ref as bwk
+from bwk_ref.algorithms.shared.pacing import Pace, drift, unpaced
 from bwk_ref.algorithms.shared.simplex import simplex
 from proofs_check.arithmetic import exact
 from proofs_check.arithmetic.symbolic import identity, positive, sympy
 from proofs_check.claims import generators, runs
-from proofs_check.faults import altered
-from proofs_check.framework.claim import Claim, Inequality, loses_at_most
+from proofs_check.claims.algorithms import ucb
+from proofs_check.faults import altered, as_algorithm
+from proofs_check.framework.claim import Case, Claim, Inequality
+from proofs_check.framework.means import Expectation
 from proofs_check.recording import recount
 from proofs_check.stats import azuma
 
 SOURCE = "Ferreira, Simchi-Levi and Wang 2018"
-DELTA = 0.1
-PRICES = (0.01, 1.0)
-PRIORS = [
-    {"pace": "fixed", "priced": True, "rho": 0.5, "horizon": 200_000, "draws": 16},
-    {"pace": "fixed", "priced": False, "rho": [0.75, 0.875], "horizon": 200_000, "draws": 20},
-    {"pace": "updated", "priced": False, "rho": 0.75, "horizon": 500_000, "draws": 24},
+MOST_DRAWS = 400
+PRIORS: list[Case] = [
+    {"pace": "fixed", "priced": True, "prices": [1.0, 0.01], "rho": 0.75, "horizon": 300_000},
+    {"pace": "fixed", "priced": True, "rho": 0.5, "horizon": 200_000},
+    {"pace": "fixed", "priced": False, "rho": [0.75, 0.875], "horizon": 200_000},
+    {"pace": "updated", "priced": False, "rho": 0.75, "horizon": 500_000},
 ]
 
 
@@ -52,33 +55,36 @@ def bayesian(
     priced: bool,
     rho: Any,
     horizon: int,
-    draws: int,
+    prices: Any = (0.01, 1.0),
     stop: Any = "strict",
-) -> Inequality:
-    T, budget, opt, earned = horizon, np.array(rho, ndmin=1) * horizon, 0.0, 0.0
-    d, B = len(budget), budget.min()
-    for k in range(draws):
+    draws: int = 0,
+) -> Expectation:
+    T, budget = horizon, np.array(rho, ndmin=1) * horizon
+    d, B, policy = len(budget), budget.min(), algorithm(pace, prices if priced else None)
+    if priced:
+        bound, most, noise = 55 * math.sqrt(2 * T * math.log(2)), B + 1, azuma(T, 2, 1 / T)
+    else:
+        bound, most, noise = bwk.ThompsonSampling(pace).bound(2, d, T, B), T, azuma(T, 1 + T / B, 1 / T)
+
+    def regret() -> float:
+        """It is below −noise so seldom that clipping it there moves the mean by under 1."""
         means = rng.random((1 + d, 2))
-        means[0, 1] = (k + means[0, 1]) / draws  # stratified: the draws stay independent
         instance = (
-            _shop(means[0], B, T, stop)
+            _shop(prices, means[0], B, T, stop)
             if priced
             else bwk.Bernoulli(means[0], means[1:].T, budget, T, stop=stop)
         )
-        opt += bwk.lp_bound(instance).value / draws
-        earned += recount.run(algorithm(pace, PRICES if priced else None), instance, rng).reward / draws
-    if priced:  # a regret is at most B, and below −azuma(...) so seldom that it moves the mean by under 1
-        bound, width = 55 * math.sqrt(2 * T * math.log(2)) + 1, B + azuma(T, 2, 1 / T)
-    else:
-        bound, width = bwk.ThompsonSampling(pace).bound(2, d, T, B) + 1, T + azuma(T, 1 + T / B, 1 / T)
-    margin = azuma(draws, width, DELTA) / draws
-    return loses_at_most(opt, earned, bound + margin, "Bayesian regret", delta=DELTA)
+        return float(max(bwk.lp_bound(instance).value - recount.run(policy, instance, rng).reward, -noise))
+
+    return Expectation(
+        regret, bound + 1, "Bayesian regret", within=(-noise, most), runs=max(draws, MOST_DRAWS)
+    )
 
 
-def _shop(demand: Any, stock: float, horizon: int, stop: Any) -> bwk.Stochastic:
+def _shop(prices: Any, demand: Any, stock: float, horizon: int, stop: Any) -> bwk.Stochastic:
     sold = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
     chances = np.where(sold, demand, 1 - demand).prod(axis=1)
-    return bwk.Stochastic(sold * PRICES, sold, stock, horizon, chances, stop=stop)
+    return bwk.Stochastic(sold * prices, sold, stock, horizon, chances, stop=stop)
 
 
 def example(
@@ -98,10 +104,10 @@ def example(
 
 def algebra(algorithm: Any, rng: np.random.Generator) -> Iterator[Inequality]:
     sp, (K, d, T, B) = sympy(), positive("K d T B")
-    x = sp.log(4 * K * (d + 1) * T**2)  # δ = 1/T
-    Delta = K + 2 * sp.sqrt(2 * x * K * T) + sp.sqrt(2 * x * T) + 1  # the 1: draws outside the intervals
-    for pace, factor in (("fixed", 1), ("updated", 1 + sp.log(1 + B / (Delta + 1)))):
-        proof = Delta + (factor * (Delta + 1) + 1) * T / B + T * (1 / T)
+    delta = 1 / T
+    Delta = drift(K, d, T, delta, sp) + 1  # the 1: draws outside the intervals
+    for pace in get_args(Pace):
+        proof = ucb.proved_loss(T, T, B, Delta, 0, unpaced(pace, Delta, B, sp)) + delta * T
         yield identity(algorithm(pace).bound(K, d, T, B, sp), proof, f"at the {pace} pace")
 
 
@@ -111,7 +117,7 @@ class _NeverWrong(bwk.ThompsonSampling):
 
 
 CLAIMS = [
-    runs.rule_claim(
+    RULE := runs.rule_claim(
         "thompson",
         "each round's distribution solves the LP of means drawn from the Beta posteriors. The control's "
         "prior has seen one failure.",
@@ -124,16 +130,15 @@ CLAIMS = [
     Claim(
         "thompson.bayesian-regret",
         "Over instances drawn from the prior, the mean regret is within Theorem 1's 55 p_max √(TK ln K) for "
-        "one product, and within our bound for general outcomes at either pace. The control reads the price "
-        "list backwards.",
+        "one product, and within our bound for general outcomes at either pace.",
         bayesian,
         subject=bwk.ThompsonSampling,
-        control=lambda pace, prices: bwk.ThompsonSampling(pace, prices and prices[::-1]),
+        with_policy=as_algorithm,
         source=f"{SOURCE}, Theorem 1",
-        cases=[PRIORS[0], {**PRIORS[1], "stop": "overdraw"}, PRIORS[2]],
+        cases=[*PRIORS[:2], {**PRIORS[2], "stop": "overdraw"}, PRIORS[3]],
         thorough=generators.both_rules(*PRIORS),
         latex=r"\mathbb{E}_\theta[\mathrm{OPT}_{LP} - \mathrm{ALG}] \leq 55\,p_{\max}\sqrt{TK\ln K}",
-    ),
+    ).paired_with(RULE),
     Claim(
         "thompson.single-product",
         "The paper's example earns 10.10 a round with a quarter of an item a round, and 17.95 with half. The "
@@ -149,7 +154,7 @@ CLAIMS = [
     ),
     Claim(
         "thompson.algebra",
-        "The Bayesian bound is UCB-BwK's at OPT_LP = T and δ = 1/T, with Δ + 1 for Δ, plus δT. The control "
+        "UCB-BwK's proof at OPT_LP = T and δ = 1/T, with Δ + 1 for Δ, plus δT, gives the bound. The control "
         "forgets that the intervals can fail.",
         algebra,
         subject=bwk.ThompsonSampling,

@@ -9,13 +9,15 @@ from typing import Any
 import numpy as np
 
 import bwk_ref as bwk
-from bwk_ref.algorithms.ucb import reach
+from bwk_ref.algorithms.shared.pacing import drift, unpaced
+from bwk_ref.algorithms.ucb import PEELING, reach
 from bwk_ref.model import Array
-from proofs_check.arithmetic.symbolic import identity, positive, sympy
+from proofs_check.arithmetic.symbolic import at_most, fraction, identity, positive, solved, sympy, with_fields
 from proofs_check.claims import generators, runs
-from proofs_check.faults import misinformed, scaled
+from proofs_check.faults import as_algorithm, scaled
 from proofs_check.framework.claim import Case, Claim, Inequality, halve, loses_at_most, round_off
 from proofs_check.recording import recount
+from proofs_check.stats import azuma
 
 SOURCE = "Agrawal and Devanur 2014"
 
@@ -76,7 +78,7 @@ def vanishing(algorithm: Any, rng: Any, mean: float, gamma: float, horizon: int,
         alive = np.convolve(alive, [1 - mean, mean])
         upper = np.arange(n + 1) / n + reach(np.arange(n + 1) / n, policy.divergence(n))
         alive[upper < mean - gamma] = 0
-    allowed = 3 / (vanish * horizon * gamma**2)
+    allowed = _ever_wrong(vanish * horizon, gamma)
     return Inequality(1 - alive.sum(), allowed, "ever γ too low", vacuous=allowed >= 1)
 
 
@@ -94,28 +96,61 @@ def lasts(policy: bwk.PolicyFactory, rng: np.random.Generator, **case: Any) -> I
     return Inequality(spent, 1, "the spend of all T rounds over B − 1", delta=0.05)
 
 
+def proved_loss(opt: Any, T: Any, B: Any, Delta: Any, gamma: Any, unplanned: Any) -> Any:
+    """OPT_LP less the rounds' LPs and the drift, if the paces fall short of B by `unplanned` in all."""
+    return opt - (T * _lp_floor(opt, T, B, gamma, unplanned / T) - Delta)
+
+
+def _lp_floor(opt: Any, T: Any, B: Any, gamma: Any, short: Any) -> Any:
+    """Of a round's LP, whose pace is `short` of ρ and whose bounds are at most γ wrong."""
+    return opt / T - gamma - (gamma + 1 / T + short) * opt / B
+
+
+def worst_error(bounds: Any, enough: Any, delta: Any) -> Any:
+    """γ: with probability 1 − δ, none of so many vanishing bounds is ever more than γ wrong."""
+    gamma = positive("gamma")
+    return solved(bounds * _ever_wrong(enough, gamma), delta, gamma)
+
+
+def _ever_wrong(enough: Any, gamma: Any) -> Any:
+    """The chance for one bound that closes after `enough` pulls. `ucb-bwk.vanishing` checks it exactly."""
+    return 3 / (enough * gamma**2)
+
+
+def _shared_steps() -> Iterator[Inequality]:
+    """Steps 1 to 4 of the proof, which give the terms that the three algorithms with an LP share."""
+    sp, (opt, K, d, T, B, x, k, D, gamma, short) = sympy(), positive("OPT K d T B x k Delta gamma short")
+    widths = K * sp.integrate(2 * sp.sqrt(x / (2 * k)), (k, 0, T / K))  # equal counts are the worst
+    proved, delta = K + widths + 2 * azuma(T, 1, sp.exp(-x), sp), 4 * K * (d + 1) * T * sp.exp(-x)
+    yield identity(drift(K, d, T, delta, sp), proved, "step 1: Δ, if each event has the chance e^(−x)")
+    rho = B / T
+    scaled_down = (rho - short) / (rho + 1 / T + gamma) * (opt / T - gamma)
+    yield at_most(_lp_floor(opt, T, B, gamma, short), scaled_down, "step 2: the optimum, scaled down")
+    lost = T - solved(rho * k + D, B - 1, k)  # the rounds after the earliest stop
+    yield identity(unpaced("fixed", D, B, sp), rho * lost, "step 3: the fixed pace")
+    slowed = rho * lost + (D + 1) * sp.integrate(1 / k, (k, 1, sp.cancel((T + lost) / lost)))
+    yield identity(unpaced("updated", D, B, sp), slowed, "step 4: the updated pace")
+
+
 def algebra(algorithm: Any, rng: np.random.Generator) -> Iterator[Inequality]:
-    sp, (opt, K, d, T, B, n, t) = sympy(), positive("OPT K d T B n t")
-    x = sp.log(32 * K * (d + 1) * T)  # δ = 1/8
-    widths = K * sp.integrate(2 * sp.sqrt(x / (2 * n)), (n, 0, T / K))
-    Delta = K + widths + 2 * sp.sqrt(x * T / 2)
-    Gamma = T * sp.solve((d + 1) ** 2 * 3 / (3 * T / (8 * K) * t**2) - sp.Rational(1, 8), t)[0]
-    slowed = (Delta + 1) * (1 + sp.log(1 + B / (Delta + 1)))
+    sp, (opt, K, d, T, B, t, delta, v), epsilon = sympy(), positive("OPT K d T B t delta v"), fraction("e")
+    yield from _shared_steps()
+    Delta = drift(K, d, T, delta, sp)
+    gamma, safe = worst_error((d + 1) ** 2, v * T / K, delta), unpaced("fixed", Delta, B, sp)
     settings: list[tuple[str, Case, Any, Any]] = [
-        ("by default", {}, 0, Delta + 1),
-        ("at ε = 1/4", {"epsilon": 0.25}, 0, B / 4 + Delta + 1),
-        ("at the safe ε", {"epsilon": "safe"}, 0, 2 * (Delta + 1)),
-        ("at an updated pace", {"pace": "updated"}, 0, slowed),
-        ("with vanishing intervals", {"vanish": 0.375}, Gamma, Delta + 1),
+        ("by default", {}, 0, 0),
+        ("at any ε", {"epsilon": epsilon}, 0, epsilon * B),
+        ("at the safe ε", {"epsilon": "safe"}, 0, safe),
+        ("at an updated pace", {"pace": "updated"}, 0, 0),
+        ("with vanishing intervals", {"vanish": v}, gamma, 0),
     ]
-    for label, setting, wrong, unused in settings:
-        proof = Delta + wrong + (wrong + unused + 1) * opt / B
-        yield identity(
-            algorithm(delta=0.125, **setting).bound(opt, K, d, T, B, sp), proof, f"the bound {label}"
-        )
-    blocks = 1.3 * (1 / sp.E + 1 / sp.log(1.3)) / 2
-    yield Inequality(float(blocks), 3, "the sum over the blocks of pulls")
-    vanishing_widths = sp.sqrt(0.65) * sp.integrate(sp.sqrt(t) * sp.exp(-t / 2), (t, 0, sp.oo))
+    for label, setting, wrong, held in settings:
+        config = with_fields(algorithm(), delta=delta, **setting)
+        proved = proved_loss(opt, T, B, Delta, wrong, held + unpaced(config.pace, Delta, B, sp))
+        yield identity(config.bound(opt, K, d, T, B, sp), proved, f"the bound {label}")
+    blocks = PEELING * (1 / sp.E + 1 / sp.log(PEELING)) / 2
+    yield Inequality(float(blocks), _ever_wrong(1, 1), "step 5: the sum over the blocks of pulls")
+    vanishing_widths = sp.sqrt(PEELING / 2) * sp.integrate(sp.sqrt(t) * sp.exp(-t / 2), (t, 0, sp.oo))
     yield Inequality(float(vanishing_widths), math.sqrt(2 * math.log(8)), "vanishing widths sum to less")
 
 
@@ -124,21 +159,16 @@ class _NoEarlyStop(bwk.UCBBwK):
         return super().held_back(K, d, T, B, m) - 1
 
 
-def _narrowed(factor: float) -> Any:
-    return runs.varied(bwk.UCBBwK, scaled, x=factor, enough=factor)
-
-
-OVERPACED = runs.varied(bwk.UCBBwK, misinformed, budget=lambda budget: 2 * budget)
 COINS = {"rewards": [[1, 0], [0, 1], [1, 1]], "costs": [[[1], [0]], [[1], [1]], [[0], [0]]], "rho": [0.25]}
 
 CLAIMS = [
-    runs.rule_claim(
+    RULE := runs.rule_claim(
         "ucb-bwk",
         "each round's distribution solves the LP of the confidence bounds, at the fixed or the updated pace. "
         "The control's x is a tenth smaller.",
         rule,
         bwk.UCBBwK,
-        _narrowed(0.9),
+        runs.varied(bwk.UCBBwK, scaled, x=0.9, enough=0.9),
         SOURCE,
         [
             {},
@@ -162,37 +192,37 @@ CLAIMS = [
     Claim(
         "ucb-bwk.optimism",
         "With probability 0.95, the LP's value is at least OPT_LP/T in every round, or B/(B + 1) of it under "
-        "overdraw. The control's x is a thousandth as large.",
+        "overdraw.",
         optimism,
         subject=bwk.UCBBwK,
-        control=_narrowed(0.001),
         source=SOURCE,
         cases=generators.both_rules(COINS, runs.CROSSED, runs.THRIFT, horizon=2_000),
         repeats=2,
         latex=r"\min_t \mathrm{LP}(\mathrm{UCB}_t, \mathrm{LCB}_t) \geq \mathrm{OPT}_{LP}/T",
-    ),
+    ).paired_with(RULE),
     Claim(
         "ucb-bwk.vanishing",
         "A vanishing interval is ever more than γ wrong with probability at most 3K/(vTγ²), over every path "
-        "of Bernoulli outcomes. The control's intervals vanish a thousand times sooner.",
+        "of Bernoulli outcomes.",
         vanishing,
         subject=bwk.UCBBwK,
-        control=_narrowed(0.001),
         evidence="exact",
         cases=[
             {"mean": mean, "gamma": gamma, "horizon": 1_000, "vanish": vanish}
             for mean, gamma, vanish in ((0.5, 0.1, 1), (0.9, 0.1, 1), (0.2, 0.1, 1), (0.6, 0.4, 0.03))
         ],
         latex=r"\Pr(\exists N: \mathrm{UCB}_N < \mu - \gamma) \leq 3K/(vT\gamma^2)",
-    ),
+    ).paired_with(RULE),
     Claim(
         "ucb-bwk.regret",
         "With probability 0.95, OPT_LP − ALG ≤ Δ + (εB + Δ + 2) OPT_LP/B, for Δ = K + 2√(2xKT) + √(2xT). The "
-        "updated pace multiplies the second Δ by a logarithm. The control keeps twice the pace.",
+        f"updated pace multiplies the second Δ by a logarithm. {runs.STINGY}",
         regret,
         subject=bwk.UCBBwK,
-        control=OVERPACED,
-        cases=[
+        control=runs.varied(bwk.UCBBwK, runs.stingy),
+        with_policy=as_algorithm,
+        cases=[{**table, "horizon": 500_000, "setting": {}} for table in (runs.SPLIT, runs.PACED)]
+        + [
             case
             for setting in ({}, {"epsilon": "safe"}, {"pace": "updated"}, {"vanish": 1})
             for case in generators.both_rules(runs.THRIFT, runs.CROSSED, horizon=500_000, setting=setting)
@@ -212,7 +242,8 @@ CLAIMS = [
     ),
     Claim(
         "ucb-bwk.algebra",
-        "The terms of the proof sum to the bound, in every setting. The control's bound forgets one round.",
+        "For all δ, ε and v, and at both paces, the steps of the proof give the bound. The control's bound "
+        "forgets one round.",
         algebra,
         subject=bwk.UCBBwK,
         control=_NoEarlyStop,

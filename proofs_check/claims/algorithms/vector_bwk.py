@@ -15,7 +15,7 @@ from proofs_check.claims import generators, runs
 from proofs_check.claims.algorithms.potential import SOURCE, constants, gradient, norm
 from proofs_check.claims.algorithms.vector_costs import NORMED
 from proofs_check.claims.learners.rules import softmax
-from proofs_check.faults import scaled
+from proofs_check.faults import as_algorithm, scaled
 from proofs_check.framework.claim import Claim, Inequality, loses_at_most, round_off
 from proofs_check.recording import recount
 from proofs_check.stats import azuma
@@ -139,10 +139,10 @@ CLAIMS = [
     runs.rule_claim(
         "vector-bwk",
         "the learner is paid r − (G/(2B)) c·∇Ψ(Λ) at ε = 2A/B, and an unknown G is a random power of 2. The "
-        "control has λ = G/B.",
+        "control's λ is a tenth larger.",
         rule,
         bwk.VectorBwK,
-        runs.varied(bwk.VectorBwK, scaled, lam=2),
+        runs.varied(bwk.VectorBwK, scaled, lam=1.1),
         f"{SOURCE}, §4",
         [{}, {"opt": 150}, {"opt": 0}],
         NORMED,
@@ -150,15 +150,18 @@ CLAIMS = [
     Claim(
         "vector-bwk.ratio",
         "On every sequence, ALG ≥ c·OPT_FD − λN − the learner's regret, with c = min(1/(4(1 + ε)), "
-        "3N/(40A)); and c = 1/2 for one resource. The control's λ is a fiftieth as large.",
+        "3N/(40A)); and c = 1/2 for one resource. The control's λ is a tenth smaller.",
         ratio,
         subject=bwk.VectorBwK,
-        control=runs.varied(bwk.VectorBwK, scaled, lam=0.02),
+        control=runs.varied(bwk.VectorBwK, scaled, lam=0.9),
+        with_policy=as_algorithm,
         source=f"{SOURCE}, Theorem 5",
         evidence="pathwise",
         cases=[
             {**table, "p": p, "horizon": 100_000, "feedback": feedback, "stop": stop}
             for table, p, feedback, stop in (
+                (runs.TRAP, None, "full", "strict"),
+                (runs.NEARLY_WORTH, None, "full", "strict"),
                 (runs.BAIT, None, "full", "strict"),
                 (_twice(runs.BAIT), None, "full", "overdraw"),
                 (_twice(runs.BAIT), 2, "full", "strict"),
@@ -168,16 +171,16 @@ CLAIMS = [
                 (runs.CLIFF, 2, "full", "strict"),
             )
         ],
-        search=lambda: generators.tables(
+        search=lambda: generators.scarce(
             3,
             3,
             3,
             p=st.sampled_from([None, 1, 2]),
-            horizon=st.sampled_from([12, 60, 3_000]),
+            horizon=st.sampled_from([48_000, 60_000]),
             feedback=st.just("full"),
             stop=generators.STOPS,
         ),
-        examples=20,
+        examples=15,
         latex=r"\mathrm{ALG} \geq \min(\frac{1}{4(1+\varepsilon)}, \frac{3N}{40A})\,\mathrm{OPT}_{FD}"
         r" - \lambda N - \mathrm{Reg}",
     ),
@@ -206,10 +209,10 @@ CLAIMS = [
     ),
     runs.rule_claim(
         "vector-bwk-stochastic",
-        "the learner is paid r − (OPT/B) c·∇Ψ_{p,r}, time included. The control has λ = OPT/(2B).",
+        "the learner is paid r − (OPT/B) c·∇Ψ_{p,r}, time included. The control's λ is a tenth smaller.",
         stochastic_rule,
         bwk.StochasticVectorBwK,
-        runs.varied(bwk.StochasticVectorBwK, scaled, lam=0.5),
+        runs.varied(bwk.StochasticVectorBwK, scaled, lam=0.9),
         f"{SOURCE}, Appendix A",
         [{"opt": 150, "feedback": "bandit"}, {"opt": 20, "feedback": "full"}, {"opt": 0, "feedback": "full"}],
         NORMED,
@@ -217,14 +220,17 @@ CLAIMS = [
     Claim(
         "vector-bwk-stochastic.regret",
         "With probability 0.98, OPT_LP − ALG ≤ (2ε + 2^(1/r) − 1) OPT_LP + W(R + 1), where W = 1 + 2^(1/r) "
-        "λN is the range of the payoffs. The control's λ is a tenth as large.",
+        f"λN is the range of the payoffs. {runs.STINGY}",
         regret,
         subject=bwk.StochasticVectorBwK,
-        control=runs.varied(bwk.StochasticVectorBwK, scaled, lam=0.1),
+        control=runs.varied(bwk.StochasticVectorBwK, runs.stingy),
+        with_policy=as_algorithm,
         source=f"{SOURCE}, Proposition 7",
         cases=[
             {**table, "p": p, "horizon": 200_000, "feedback": feedback, "stop": stop}
             for table, p, feedback, stop in (
+                (runs.SPLIT, None, "bandit", "strict"),
+                (runs.PACED, None, "full", "strict"),
                 (_twice(runs.THRIFT), 2, "full", "strict"),
                 (runs.CROSSED, None, "full", "overdraw"),
                 (runs.CROSSED, 4, "bandit", "strict"),

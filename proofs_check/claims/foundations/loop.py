@@ -21,7 +21,7 @@ from bwk_ref.running.plots import reward_figure, spend_figure
 from proofs_check.claims.foundations.compare import fresh, on_valid_input, same, stream
 from proofs_check.claims.foundations.settings import Setting, drawn, setting
 from proofs_check.claims.foundations.witness import Witnesses
-from proofs_check.claims.models.ledger import with_ledger
+from proofs_check.claims.models.ledger import INCOME_LOST, PEAK_FORGOTTEN, with_ledger
 from proofs_check.framework.claim import Claim, Inequality, round_off
 from proofs_check.simulator import Model
 
@@ -316,6 +316,12 @@ CLAIMS = [
         runs,
         subject=lambda instance: instance,
         control=with_ledger(blocked=lambda blocked: np.full_like(blocked, OVER)),
+        faults={
+            "no income in forced rounds": INCOME_LOST,
+            "no reserve": with_ledger(reserve=lambda held: np.minimum(held, 0)),
+            "a quarter more in reserve": with_ledger(reserve=lambda held: np.maximum(held, 1.25 * held)),
+            "the violation checked only at the end": PEAK_FORGOTTEN,
+        },
         evidence="exact",
         **fresh(
             40,

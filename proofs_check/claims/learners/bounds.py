@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,8 @@ from bwk_ref.numerics import point_mass
 from proofs_check import stats
 from proofs_check.certificate import best_total
 from proofs_check.claims import generators
-from proofs_check.faults import altered, scaled
+from proofs_check.claims.learners import rules
+from proofs_check.faults import as_policy, scaled
 from proofs_check.framework.claim import Case, Claim, Inequality, halve, round_off
 from proofs_check.recording.lone_learner import Alone, free, recorded
 
@@ -94,9 +96,11 @@ def _cycles(draw: st.DrawFn, horizon: int) -> Case:
 WINNER, LAST_WINS = [[[1, 0, 0]]], [[[0, 1]]]
 ALTERNATING = [[[1, 0], [0, 1]]]
 SWITCH = [[[1, 0, 0.5]], [[0, 1, 0.5]], [[0, 1, 0.5]], [[0, 1, 0.5]]]
+TIGHT = [[[1, 0], [0, 1]]] * 49 + [[[1, 0]]]
+"""Alternating gains cost the term that grows with the rate, and then a winner costs the one that falls."""
 
 
-def bound_claim(name: str, source: str, config: Any, fault: Any, latex: str) -> Claim:
+def bound_claim(name: str, source: str, config: Any, latex: str, near_miss: Any = None) -> Claim:
     evaluate, what, horizon, examples = {
         "pathwise": (pathwise, "On every sequence, the regret of the distributions", 4_000, 40),
         "realised": (realised, "With probability 0.99, the regret of the actions sampled", 100_000, 10),
@@ -108,12 +112,12 @@ def bound_claim(name: str, source: str, config: Any, fault: Any, latex: str) -> 
         ),
     }[config.guarantee]
     shapes = (WINNER, SWITCH, LAST_WINS, ALTERNATING)[: 4 if examples else 2]
-    return Claim(
+    claim = Claim(
         f"learner.{name}.regret",
-        f"{what} is at most the bound that {config!r} carries. The control has a wrong rate.",
+        f"{what} is at most the bound that {config!r} carries.",
         functools.partial(evaluate, config),
         subject=config,
-        control=fault,
+        with_policy=as_policy,
         source=source,
         evidence="pathwise" if config.guarantee == "pathwise" else "statistical",
         cases=[{"phases": phases, "horizon": horizon} for phases in shapes],
@@ -122,53 +126,49 @@ def bound_claim(name: str, source: str, config: Any, fault: Any, latex: str) -> 
         shrink=halve(),
         latex=rf"\mathrm{{Reg}} \leq {latex}",
     )
-
-
-def _late(config: Any) -> Any:
-    return altered(config, t=lambda _: 10**7)
+    if near_miss is None:
+        rule = f"learner.{name.removesuffix('-plain')}.rule"
+        return claim.paired_with(next(each for each in rules.CLAIMS if each.id == rule))
+    statement = f"{claim.statement} The control's rate is a quarter larger."
+    cases = [*claim.cases, {"phases": TIGHT, "horizon": 200_000}]
+    return replace(claim, statement=statement, control=near_miss, cases=cases)
 
 
 BUBECK, ZIMMERT = "Bubeck, Cesa-Bianchi 2012", "Zimmert, Seldin 2021"
 CLAIMS = [
-    bound_claim("hedge", "textbook", bwk.Hedge(), scaled(bwk.Hedge(), eta=3), r"\sqrt{T \ln n / 2}"),
+    bound_claim("hedge", "textbook", bwk.Hedge(), r"\sqrt{T \ln n / 2}", scaled(bwk.Hedge(), eta=1.25)),
     bound_claim(
         "adahedge",
         "de Rooij et al. 2014",
         bwk.AdaHedge(),
-        altered(bwk.AdaHedge(), log_n=lambda log_n: 10 * log_n),
         r"\sqrt{T \ln n} + 2",
+        scaled(bwk.AdaHedge(), log_n=1.25**2),  # Δ grows with the rate
     ),
     bound_claim(
         "gradient-descent",
         "textbook",
         bwk.GradientDescent(),
-        scaled(bwk.GradientDescent(), eta=1 / 4),
         r"\sqrt{(n-1)T}",
+        scaled(bwk.GradientDescent(), eta=1.25),
     ),
-    bound_claim("exp3", BUBECK, bwk.Exp3(), scaled(bwk.Exp3(), eta=1 / 8), r"\sqrt{2Tn \ln n}"),
-    bound_claim(
-        "exp3-p", BUBECK, bwk.Exp3P(), scaled(bwk.Exp3P(), eta=1 / 20), r"5.15 \sqrt{Tn \ln(n/\delta)}"
-    ),
+    bound_claim("exp3", BUBECK, bwk.Exp3(), r"\sqrt{2Tn \ln n}"),
+    bound_claim("exp3-p", BUBECK, bwk.Exp3P(), r"5.15 \sqrt{Tn \ln(n/\delta)}"),
     bound_claim(
         "exp3-ix",
         "Lattimore, Szepesvári",
         bwk.Exp3IX(),
-        scaled(bwk.Exp3IX(), eta=1 / 20),
         r"\sqrt{8Tn \ln(n+1)} + \sqrt{\frac{Tn}{2\ln(n+1)}} \ln\frac{1}{\delta} + \ln\frac{n+1}{\delta}",
     ),
-    bound_claim(
-        "tsallis-inf", ZIMMERT, bwk.TsallisINF(), _late(bwk.TsallisINF()), r"2\sqrt{nT} + 14n\ln T + 16"
-    ),
-    bound_claim(
-        "tsallis-inf-plain", ZIMMERT, bwk.TsallisINF(False), _late(bwk.TsallisINF(False)), r"4\sqrt{nT} + 1"
-    ),
+    bound_claim("tsallis-inf", ZIMMERT, bwk.TsallisINF(), r"2\sqrt{nT} + 14n\ln T + 16"),
+    bound_claim("tsallis-inf-plain", ZIMMERT, bwk.TsallisINF(False), r"4\sqrt{nT} + 1"),
     Claim(
         "learner.ucb1.regret",
-        "On independent gains, the expected regret is at most 8 Σ ln T/Δ + (1 + π²/3) Σ Δ. The control is "
-        "greedy.",
+        "On independent gains, the expected regret is at most 8 Σ ln T/Δ + (1 + π²/3) Σ Δ. The control drops "
+        "the confidence term.",
         independent,
         subject=bwk.UCB1(),
         control=_Greedy(),
+        with_policy=as_policy,
         source="Auer et al. 2002",
         cases=[{"means": [0.3, 0.6], "horizon": 8_000}, {"means": [0.9, 0.1, 0.4], "horizon": 4_000}],
         latex=r"\mathbb{E}[\mathrm{Reg}] \leq \sum_{\Delta_a>0} 8\ln T/\Delta_a + (1 + \pi^2/3) \Delta_a",

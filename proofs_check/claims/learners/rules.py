@@ -162,8 +162,8 @@ CLAIMS = [
         scaled(bwk.GradientDescent(), eta=1.01),
     ),
     rule_claim("exp3", BUBECK, {bwk.Exp3(): exp3}, scaled(bwk.Exp3(), eta=1.01)),
-    rule_claim("exp3-p", BUBECK, {bwk.Exp3P(): exp3_p}, scaled(bwk.Exp3P(), beta=0.5)),
-    rule_claim("exp3-ix", "Lattimore, Szepesvári", {bwk.Exp3IX(): exp3_ix}, scaled(bwk.Exp3IX(), gamma=2)),
+    rule_claim("exp3-p", BUBECK, {bwk.Exp3P(): exp3_p}, scaled(bwk.Exp3P(), beta=1.01)),
+    rule_claim("exp3-ix", "Lattimore, Szepesvári", {bwk.Exp3IX(): exp3_ix}, scaled(bwk.Exp3IX(), gamma=1.01)),
     rule_claim(
         "tsallis-inf",
         "Zimmert, Seldin 2021",

@@ -9,7 +9,16 @@ import numpy as np
 
 import bwk_ref as bwk
 from proofs_check import certificate, price_certificate
-from proofs_check.arithmetic.symbolic import at_most, fraction, identity, non_negative, positive, sympy
+from proofs_check.arithmetic.symbolic import (
+    at_most,
+    fraction,
+    identity,
+    non_negative,
+    positive,
+    solved,
+    sympy,
+    with_fields,
+)
 from proofs_check.framework.claim import Claim, Inequality
 
 Formula = Callable[..., Any]
@@ -39,17 +48,17 @@ def dual(bound: Formula, rng: np.random.Generator) -> Iterator[Inequality]:
     moved = ((q - lam) ** 2 - (q + eta * g - lam) ** 2) / (2 * eta) + eta * g**2 / 2
     yield identity((lam - q) * g, moved, "one step, in each coordinate")
     ends = lam**2 - ((q - lam) ** 2 + rest**2) + (q**2 + rest**2)
-    steps = eta * width**2 * T / 2
-    found = bound(bwk.Capped(), lam, width, T, q, sp)
+    steps, any_step = eta * width**2 * T / 2, with_fields(bwk.Capped(), step=eta)
     yield identity(
-        (ends / (2 * eta) + steps).subs(eta, lam / (width * sp.sqrt(T))), found, "both sides of σ telescope"
+        ends / (2 * eta) + steps, bound(any_step, lam, width, T, q, sp), "both sides of σ telescope"
     )
-    yield identity(
-        bwk.DualDescent().bound(lam, width, T, sp), lam + lam * width * sp.sqrt(T), "the preview's bound"
-    )
+    fixed, tuned = lam**2 / (2 * eta) + steps, {eta: bwk.Capped().learning_rate(lam, width, T, sp)}
+    yield identity(sp.diff(fixed, eta).subs(tuned), 0, "no step is better against one fixed price")
+    best_reply = price_certificate.hard_slack(0, fixed.subs(tuned), lam, 1)
+    yield identity(bwk.DualDescent().bound(lam, width, T, sp), best_reply, "the preview's bound")
     for price, factor in ((lam, sp.Rational(3, 2)), (None, 1)):
-        tuned = bound(bwk.Capped(), lam, width, T, price, sp)
-        yield identity(tuned, factor * lam * width * sp.sqrt(T), f"the tuned step gives {factor} λΓ√T")
+        found = bound(bwk.Capped(), lam, width, T, price, sp)
+        yield identity(found, factor * lam * width * sp.sqrt(T), f"the tuned step gives {factor} λΓ√T")
 
 
 def contextual(loss: Formula, rng: np.random.Generator) -> Iterator[Inequality]:
@@ -65,7 +74,8 @@ def contextual(loss: Formula, rng: np.random.Generator) -> Iterator[Inequality]:
         second = sum((w - int(i == 0)) ** 2 / w for i, w in enumerate(weights)) * H / gamma
         added = sp.cancel(first + second) + gamma / H * H**2 * total / 4
         tuned = added.subs(gamma, bwk.LagrangeCBwLC().learning_rate(n, 1, total, sp))
-        yield identity(added, H * ((n - 1) / gamma + gamma * total / 4), f"steps 1 to 3 add up at n = {n}")
+        any_rate = with_fields(bwk.LagrangeCBwLC(), gamma=gamma).primal_bound(n, 1, H, total, sp)
+        yield identity(added, any_rate, f"steps 1 to 3 add up at n = {n}, for any γ")
         yield identity(tuned, loss(n, 1, H, total, sp), f"to the bound at n = {n}")
     tuned = loss(k + 1, T, 1, total, sp)
     yield identity(tuned, sp.sqrt(k * T * total), "the tuned γ gives √((n − 1)TĒ)")
@@ -75,6 +85,9 @@ def contextual(loss: Formula, rng: np.random.Generator) -> Iterator[Inequality]:
     rise = y**2 - (2 * y * b + y**2 * s - (b + y * s) ** 2 / (1 + s))
     yield at_most(0, sp.factor(rise - (y - guess) ** 2 + h * y**2), "ridge: the objective rises by the loss")
     yield at_most(0, sp.factor(sp.diff(sp.log(1 + s) - h, s)), "ridge: h ≤ the rise of ln det A")
+    m, size = positive("m size")  # A has the trace m + T, and its determinant is largest at equal eigenvalues
+    equal = solved(m * s, m + T, s)
+    yield identity(bwk.Ridge().bound(m, T, size, sp), size + m * sp.log(sp.expand(equal)), "ridge: the bound")
 
 
 def soft(bound: Formula, rng: np.random.Generator) -> Iterator[Inequality]:
@@ -88,8 +101,9 @@ def soft(bound: Formula, rng: np.random.Generator) -> Iterator[Inequality]:
     q, g, r = sp.symbols("q g r")
     rise = 2 * eta * (r + eta * g**2 / 2 - (r - q * g))
     yield identity((q + eta * g) ** 2 - q**2, rise, "uncapped: a round's rise")
-    start = (1 + eta * width**2 / 2) / zeta + eta * width
-    yield at_most(start**2 + 2 * eta * R, bound(eta, width, zeta, R, sp) ** 2, "the rises sum to 2ηR")
+    falling = solved(rise.subs({q * g: 1 - zeta * q}).subs(g, width), 0, q)  # from here, L ≥ ζq stops a rise
+    start = falling + eta * width  # a round later
+    yield identity(start**2 + 2 * eta * R, bound(eta, width, zeta, R, sp) ** 2, "the rises sum to 2ηR")
     x = start + 2 * eta * C * root + sp.sqrt(2 * eta * C)  # root is √d
     implied = bound(eta, width, zeta, C * (1 + root * x), sp) ** 2
     yield at_most(implied, x**2, "R ≤ C·max H_t bounds the prices")
@@ -101,8 +115,13 @@ def window(bound: Formula, rng: np.random.Generator) -> Iterator[Inequality]:
     radius = (sp.sqrt(log / 2) / (x + y)) * ((x + y) ** 2 - x**2)
     yield at_most(radius, sp.sqrt(2 * log) * y, "the radii telescope to √(2ℓN)")
     radii = n * (1 + sp.sqrt(2 * log * w / n))  # by concavity, equal counts are the worst
-    total = (2 * H * (-sp.floor(-T / w) * radii + w * P)).subs(log, sp.log(40 * (d + 1) * n * T * w))
-    yield identity(total, bound(n, d, T, w, H, P, sp), "steps 2 to 4 give the bound")
+    total = 2 * H * (-sp.floor(-T / w) * radii + w * P)
+    delta = (d + 1) * n * T * w * 2 * sp.exp(-log)  # Azuma's tails, for every outcome, arm, start and count
+    yield identity(
+        total,
+        bound(with_fields(bwk.SlidingWindow(), delta=delta), n, d, T, w, H, P, sp),
+        "steps 2 to 4 give the bound",
+    )
     slope = sp.diff(T / w * (radii - n) + w * P, w)
     tuned = sp.cbrt((T / P) ** 2 * log * n / 2)
     yield identity(slope.subs(w, tuned), 0, "w = (T/P)^(2/3)(ℓn/2)^(1/3) minimises its leading terms")
@@ -116,10 +135,10 @@ CLAIMS = [
     _claim(
         "refills.algebra",
         "The steps of the proof give the bound for hard budgets, whose classical case is Theorem 25.3, and "
-        "the mixed rule is feasible. The control leaves the reserve out.",
+        "the mixed rule is feasible. The control's last term is 1% smaller.",
         hard,
         price_certificate.hard_slack,
-        lambda reg_p, reg_d, lam, max_cost: reg_p + reg_d,
+        lambda reg_p, reg_d, lam, max_cost: reg_p + reg_d + lam * max_cost * 99 / 100,
     ),
     _claim(
         "prices.algebra",
@@ -150,7 +169,7 @@ CLAIMS = [
         "The radii and the biases sum to the sliding window's bound, and the tuned window minimises its "
         "leading terms. The control counts each change once, not w times.",
         window,
-        bwk.SlidingWindow().primal_bound,
-        lambda n, d, T, w, H, drift, m: bwk.SlidingWindow().primal_bound(n, d, T, w, H, drift / w, m),
+        bwk.SlidingWindow.primal_bound,
+        lambda window, n, d, T, w, H, drift, m: window.primal_bound(n, d, T, w, H, drift / w, m),
     ),
 ]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
@@ -72,6 +73,18 @@ def shipped(instance: bwk.Instance) -> bwk.Optimum:
     return bwk.lp_bound(instance) if instance.kind == "stochastic" else bwk.best_dynamic(instance)
 
 
+def _budget_for_each_context(instance: Any) -> bwk.Optimum:
+    best, (weights, r, c) = bwk.lp_bound(instance), instance.situations()
+    alone = (
+        bwk.Stochastic(r[[g], :-1], c[[g], :-1], instance.budget, instance.horizon) for g in range(len(r))
+    )
+    return replace(best, value=weights @ [bwk.lp_bound(each).value for each in alone])
+
+
+def _fixed_mixture(instance: Any) -> bwk.Optimum:
+    return shipped(instance) if instance.kind == "stochastic" else bwk.best_fixed(instance)
+
+
 def upper_bound(
     benchmark: Callable[[bwk.Instance], bwk.Optimum], rng: np.random.Generator, **case: Any
 ) -> Iterator[Inequality]:
@@ -134,6 +147,10 @@ CLAIMS = [
         upper_bound,
         subject=shipped,
         control=lambda i: bwk.lp_bound(i, blind=True) if i.kind == "stochastic" else shipped(i),
+        faults={
+            "a budget for each context": _budget_for_each_context,
+            "OPT_FD as the benchmark": _fixed_mixture,
+        },
         evidence="exact",
         cases=[
             {**table, "horizon": 4}

@@ -104,7 +104,7 @@ def settings(draw: st.DrawFn, /, rows: int = 3, arms: int = 3, resources: int = 
         given = fixed.get(name, st.sampled_from(values))
         return draw(given) if isinstance(given, st.SearchStrategy) else given
 
-    case = draw(generators.tables(rows, arms, resources))
+    case = draw(pick("tables", generators.tables)(rows, arms, resources))
     costs, size = np.array(case["costs"]), len(case["costs"])
     soft = [pick("soft", False, True) for _ in case["rho"]]
     refill = [pick("refill", 0.0, 0.25, 0.125) for _ in soft]
@@ -123,8 +123,14 @@ def settings(draw: st.DrawFn, /, rows: int = 3, arms: int = 3, resources: int = 
         "max_cost": (1.0, 1.25, 2.0),
     }
     others = {name: pick(name, *options.get(name, [None])) for name in {**options, **fixed}}
-    others = {name: value for name, value in others.items() if name not in ("refund", "spare")}
+    others = {name: value for name, value in others.items() if name not in ("refund", "spare", "tables")}
     return {**case, **others, "costs": costs.tolist(), "soft": soft, "refill": refill}
+
+
+def mostly_long(**fixed: Any) -> st.SearchStrategy[Case]:
+    """`settings`, most of which have much to earn, and are long enough for the primal's bounds."""
+    long = settings(tables=generators.scarce, horizon=st.integers(800, 1_000), **fixed)
+    return generators.mostly(long, settings(horizon=HORIZONS, **fixed))
 
 
 def _noisy(*means: float) -> list[list[float]]:

@@ -11,8 +11,10 @@ from hypothesis import strategies as st
 import bwk_ref as bwk
 from bwk_ref.algorithms.contextual import inverse_gaps
 from bwk_ref.learners.tsallis import NEWTON_TOLERANCE
-from proofs_check.claims.models import cases, runs
-from proofs_check.faults import altered
+from bwk_ref.model import Array, Matrix
+from proofs_check.claims.models import cases, faults, runs
+from proofs_check.claims.runs import PACED
+from proofs_check.faults import scaled
 from proofs_check.framework.claim import Claim, Inequality, halve, round_off
 from proofs_check.price_certificate import hard_slack
 from proofs_check.stats import azuma
@@ -46,18 +48,28 @@ def _weights_bound(n: float, gamma: float, H: float, error: float) -> Any:
     return bwk.LagrangeCBwLC(gamma=gamma).primal_bound(n, 1, H, error)
 
 
-def ridge(oracle: Any, rng: np.random.Generator, contrary: bool, **case: Any) -> Iterator[Inequality]:
+def _in_order(part: Any, context: Array, arm: int, outcome: Array) -> Matrix:
+    guess = np.array(part.predict(context))
+    part.update(context, arm, outcome)
+    return guess
+
+
+def _updating_first(part: Any, context: Array, arm: int, outcome: Array) -> Matrix:
+    part.update(context, arm, outcome)
+    return np.array(part.predict(context))
+
+
+def ridge(subject: Any, rng: np.random.Generator, contrary: bool, **case: Any) -> Iterator[Inequality]:
     """Feeds it random rows and arms. If `contrary`, each outcome is the sign that it predicts least."""
-    setting = cases.Setting(**case)
+    (oracle, play_round), setting = subject, cases.Setting(**case)
     problem, T, (r, c) = setting.instance.problem, setting.horizon, setting.tables
     rows, arms = rng.integers(len(r), size=T), rng.integers(problem.null_arm, size=T)
     psi, y = runs.features(setting)[rows], np.dstack([r, c / setting.max_cost])[rows, arms]
     shown = psi if problem.labelled else np.array(setting.contexts)[rows]
     part, guesses = oracle(problem, rng), np.zeros((T, problem.null_arm, y.shape[1]))
     for t, arm in enumerate(arms):
-        guesses[t] = part.predict(shown[t])
-        y[t] = np.where(guesses[t, arm] > 0, -1, 1) if contrary else y[t]
-        part.update(shown[t], arm, y[t])
+        y[t] = np.where(part.predict(shown[t])[arm] > 0, -1, 1) if contrary else y[t]
+        guesses[t] = play_round(part, shown[t], arm, y[t])
     X = (np.eye(problem.null_arm)[arms, :, None] * psi[:, None]).reshape(T, -1)
     theta = np.linalg.solve(np.eye(X.shape[1]) + X.T @ X, X.T @ y)  # it has the tightest bound
     regret = ((y - guesses[np.arange(T), arms]) ** 2 - (y - X @ theta) ** 2).sum(axis=0)
@@ -84,7 +96,6 @@ def closed_form(parts: runs.Parts, rng: np.random.Generator, **case: Any) -> Ine
     return Inequality(loss, allowance, "regret", delta=2 * runs.DELTA, vacuous=allowance >= opt)
 
 
-GREEDY = runs.policy_with(rate=lambda rate: rate * 1e9)
 LINEAR = {**cases.TWO_CONTEXTS, "contexts": [[2.0, 0.5], [2.0, 0.5], [-1.0, 0.25], [-1.0, 0.25]]}
 TABLES = (cases.GREEDY_TRAP, cases.TWO_CONTEXTS, LINEAR, cases.REFILLING, cases.COVERING)
 
@@ -95,7 +106,8 @@ CLAIMS = [
         "the ridge forecasts, which know the earlier free rounds alone. The control's γ is 1% too large.",
         rule,
         subject=runs.SHIPPED,
-        control=runs.policy_with(rate=lambda rate: rate * 1.01),
+        control=faults.policy_with(rate=lambda rate: rate * 1.01),
+        faults={"the payoff regressed, though it moves with q": faults.PAYOFF_REGRESSED},
         source="derived, after Slivkins et al. 2023",
         evidence="pathwise",
         cases=[{**table, "horizon": 500} for table in TABLES],
@@ -119,10 +131,11 @@ CLAIMS = [
     Claim(
         "contexts.ridge",
         "Ridge makes the forecasts of Vovk, Azoury and Warmuth. On every sequence and for every θ, its "
-        "squared error exceeds θ's by at most ‖θ‖² + m ln(1 + T/m). The control starts from A = 100·I.",
+        "squared error exceeds θ's by at most ‖θ‖² + m ln(1 + T/m). The control starts from A = 1.01·I.",
         ridge,
-        subject=bwk.Ridge(),
-        control=altered(bwk.Ridge(), A_inv=lambda inverse: inverse / 100),
+        subject=(bwk.Ridge(), _in_order),
+        control=(scaled(bwk.Ridge(), A_inv=1 / 1.01), _in_order),
+        faults={"the regression updated before it predicts": (bwk.Ridge(), _updating_first)},
         evidence="pathwise",
         cases=[{**table, "horizon": 300, "contrary": c} for table in TABLES[:3] for c in (False, True)],
         search=lambda: cases.settings(horizon=st.integers(8, 100), contrary=st.booleans()),
@@ -134,10 +147,12 @@ CLAIMS = [
         "contexts.every-run",
         "In every round of LagrangeCBwLC the mean payoff lost is within the bound of inverse-gap weights. "
         "With labels and probability 0.99, Err ≤ E′ = (2Ē + (8d + 12) ln((d + 2)/δ))/(1 − 1/e), where Ē = "
-        "(d + 1)m(1 + ln(1 + T/m)). The control plays greedily.",
+        "(d + 1)m(1 + ln(1 + T/m)). The control's γ is a tenth smaller.",
         every_run,
         subject=runs.SHIPPED,
-        control=GREEDY,
+        control=faults.policy_with(rate=lambda rate: rate * 0.9),
+        faults={"greedy play": faults.GREEDY, "the context ignored": faults.CONTEXT_IGNORED},
+        with_policy=faults.playing,
         evidence="pathwise",
         cases=[{**table, "horizon": 10_000} for table in TABLES],
         repeats=2,
@@ -147,12 +162,15 @@ CLAIMS = [
         "contexts.closed-form",
         "With labels, hard budgets and probability 0.98, LagrangeCBwLC loses at most (1 + λ)((n − 1)T/γ + "
         "γE′/4) + (1 + 2λ)√(T ln(1/δ)/2) + 1.5 λΓ√T + λ against OPT_LP, with 1 for 1.5 if nothing refills. "
-        "The control is LagrangeBwK, which is blind to contexts.",
+        "The control's plan is a tenth smaller.",
         closed_form,
         subject=runs.SHIPPED,
-        control=runs.Parts(policy=lambda _: bwk.LagrangeBwK()),
+        control=faults.STINGY,
+        faults={"LagrangeBwK, which is blind to contexts": runs.Parts(policy=lambda _: bwk.LagrangeBwK())},
+        with_policy=faults.playing,
         cases=[
             {**cases.TWO_CONTEXTS, "horizon": 500_000},
+            {**PACED, "horizon": 1_500_000},
             {**cases.GREEDY_TRAP, "horizon": 200_000},
             {**cases.REFILLING, "horizon": 1_000_000},
         ],

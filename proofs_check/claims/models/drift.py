@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 import bwk_ref as bwk
 from bwk_ref.model import Array
 from proofs_check.claims import generators
-from proofs_check.claims.models import cases, runs
-from proofs_check.framework.claim import Claim, Inequality, halve, round_off
+from proofs_check.claims.models import cases, faults, runs
+from proofs_check.framework.claim import Case, Claim, Inequality, halve, round_off
 
 
 def _recent(values: Array, w: int) -> Array:
@@ -84,6 +84,17 @@ def bound(parts: runs.Parts, rng: np.random.Generator, **case: Any) -> Iterator[
     )
 
 
+@st.composite
+def _slow_drift(draw: st.DrawFn) -> Case:
+    """Long enough for the bound to say something: few changes, a clear best arm, and prices that stay low."""
+    horizon, window = st.integers(60_000, 80_000), st.integers(4_000, 6_000)
+    low, paces = st.sampled_from([0.0, 0.5, 0.25]), st.sampled_from([0.75, 0.625])
+    case = draw(generators.tables(3, 2, 2, uses=low, paces=paces, horizon=horizon, window=window))
+    for rewards in case["rewards"]:
+        rewards[draw(st.integers(0, len(rewards) - 1))] = 1.0
+    return {**case, "sequence": True}
+
+
 SWAP = {
     "rewards": [[1, 0.125], [0.25, 0.875]],
     "costs": [[[0.25], [0.25]]] * 2,
@@ -99,7 +110,8 @@ CLAIMS = [
         "pulls in the last w rounds, forced ones counted. The control's window is one round shorter.",
         rule,
         subject=runs.SHIPPED,
-        control=runs.policy_with(w=lambda w: max(w - 1, 1)),
+        control=faults.policy_with(w=lambda w: max(w - 1, 1)),
+        faults={"a window of pulls, not rounds": faults.WINDOW_OF_PULLS},
         evidence="pathwise",
         cases=[
             {**table, "horizon": 1_000, "window": 200, "sequence": True}
@@ -113,17 +125,21 @@ CLAIMS = [
         "drift.window",
         "If the means change by P in all, then with probability 0.99 SlidingWindow loses at most 2 max H_t "
         "(⌈T/w⌉(n + √(2ℓnw)) + wP) of mean payoff to each round's best arm, and each step of the proof "
-        "holds. The control has no bonus.",
+        "holds. The control drops the bonus.",
         bound,
         subject=runs.SHIPPED,
-        control=runs.policy_with(ell=lambda _: 0.0),
+        control=faults.policy_with(ell=lambda _: 0.0),
+        faults={"no window": runs.Parts(policy=lambda policy: replace(policy, window=10**6))},
+        with_policy=faults.playing,
         cases=[
             {**SWAP, "horizon": 60_000, "window": 5_000},
             {**FADE, "horizon": 20_000, "window": 2_000},
             {**cases.SWITCH, "horizon": 10_000, "window": 1_000},
         ],
-        search=lambda: cases.settings(horizon=400, sequence=True, window=st.integers(1, 400)),
-        examples=10,
+        search=lambda: generators.mostly(
+            _slow_drift(), cases.settings(horizon=400, sequence=True, window=st.integers(1, 400))
+        ),
+        examples=12,
         latex=r"\sum_t (\max \bar L_t - \bar L_t(I_t)) \leq 2\max_t H_t"
         r"\left(\lceil T/w\rceil (n + \sqrt{2\ell n w}) + wP\right)",
     ),

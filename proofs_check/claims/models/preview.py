@@ -8,9 +8,12 @@ from typing import Any
 import numpy as np
 
 import bwk_ref as bwk
-from proofs_check.claims.models import cases, runs
+from proofs_check.claims.models import cases, faults, runs
+from proofs_check.claims.runs import PACED, TRAP
 from proofs_check.framework.claim import Claim, Inequality, halve
 from proofs_check.stats import azuma
+
+HORIZON = 100_000
 
 
 def rule(parts: runs.Parts, rng: np.random.Generator, **case: Any) -> Iterator[Inequality]:
@@ -33,26 +36,15 @@ def closed_form(parts: runs.Parts, rng: np.random.Generator, **case: Any) -> Ine
     return Inequality(target - trace.reward, allowance, "the loss", delta=delta, vacuous=allowance >= target)
 
 
-class LookAhead:
-    """A fault: it judges each arm at the prices that playing it would lead to."""
-
-    def __init__(self, policy: Any) -> None:
-        self.dual, self.observe, self.forced = policy.dual_learner, policy.observe, policy.forced
-
-    def act(self, rewards: Any, costs: Any) -> int:
-        q, part = self.dual.act(), self.dual.part
-        later = np.maximum(q + part.eta * (costs - part.rho[0]), 0)
-        return int((rewards - (later * costs).sum(axis=1)).argmax())
-
-
 def _closed_form(id: str, statement: str, tables: list[Any], **more: Any) -> Claim:
-    fixed = {"preview": True, "sequence": tables[0].get("sequence", False), "horizon": 100_000}
+    fixed = {"preview": True, "sequence": tables[0].get("sequence", False), "horizon": HORIZON}
     return Claim(
         id,
-        statement,
+        f"{statement} The control's plan is a tenth smaller.",
         closed_form,
         subject=runs.SHIPPED,
-        control=runs.dual_with(eta=lambda eta: eta / 1_000),
+        control=faults.STINGY,
+        with_policy=faults.playing,
         cases=[{**table, **fixed} for table in tables],
         search=lambda: cases.settings(soft=False, refill=0.0, shape=None, contexts=None, **fixed),
         examples=10,
@@ -70,7 +62,7 @@ CLAIMS = [
         "stood before the round. The control replies to the next round's prices.",
         rule,
         subject=runs.SHIPPED,
-        control=runs.Parts(policy=lambda policy: lambda problem, rng: LookAhead(policy(problem, rng))),
+        control=faults.NEXT_PRICES,
         evidence="pathwise",
         cases=[{**table, "horizon": 500, "preview": True} for table in (cases.ALLOCATION, cases.COVERING)],
         search=lambda: cases.settings(3, 3, 3, horizon=cases.HORIZONS, preview=True),
@@ -80,17 +72,19 @@ CLAIMS = [
     _closed_form(
         "preview.stochastic",
         "With no negative cost and λ = 1/ρ, DualDescent expects to lose at most λ + λΓ√T against OPT_LP. "
-        "With probability 0.99, a run loses at most (1 + d(λ + η))√(T ln(1/δ)/2) more. The control's step "
-        "is a thousandth, of order 1/T.",
-        [cases.ALLOCATION, cases.TWO_CONTEXTS],
+        "With probability 0.99, a run loses at most (1 + d(λ + η))√(T ln(1/δ)/2) more.",
+        [cases.ALLOCATION, cases.TWO_CONTEXTS, PACED],
+        faults={
+            "a step of order 1/T": faults.dual_with(eta=lambda _: 1 / HORIZON),
+            "a step of order 1": faults.dual_with(eta=lambda _: 4.0),
+        },
         source="derived, after Balseiro et al.",
         latex=r"\mathbb{E}[\mathrm{ALG}] \geq \mathrm{OPT}_{LP} - \lambda - \lambda\Gamma\sqrt{T}",
     ),
     _closed_form(
         "preview.adversarial",
-        "On every sequence with no negative cost, DualDescent earns at least ρ Σ max r_t − λ − λΓ√T. The "
-        "control's step is a thousandth, of order 1/T.",
-        [JUNK_FIRST, cases.SWITCH],
+        "On every sequence with no negative cost, DualDescent earns at least ρ Σ max r_t − λ − λΓ√T.",
+        [JUNK_FIRST, cases.SWITCH, TRAP, PACED],
         evidence="pathwise",
         latex=r"\mathrm{ALG} \geq \rho\sum_t \max_i r_t(i) - \lambda - \lambda\Gamma\sqrt{T}",
     ),

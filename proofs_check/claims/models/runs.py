@@ -13,19 +13,28 @@ import bwk_ref as bwk
 from bwk_ref.model import Array, Indices, Matrix
 from proofs_check import price_certificate
 from proofs_check.claims.models.cases import Setting
-from proofs_check.faults import altered
 from proofs_check.framework.claim import Inequality, round_off
 from proofs_check.price_certificate import Comparator, PricedRun
 
 DELTA = 0.01
 
 
+def _same(part: Any) -> Any:
+    return part
+
+
 @dataclass(frozen=True)
 class Parts:
-    """The subject of a claim about runs. Each function is applied to the shipped factory; a fault is one."""
+    """The subject of a claim about runs. Each function is applied to the right part; a fault changes one.
 
-    dual: Callable[[Any], Any] = lambda dual: dual
-    policy: Callable[[Any], Any] = lambda policy: policy
+    The first two are the shipped factories, and the others are terms of the theorems.
+    """
+
+    dual: Callable[[Any], Any] = _same
+    policy: Callable[[Any], Any] = _same
+    largest_cost: Callable[[float], float] = _same
+    violation: Callable[[float], float] = _same
+    shortfall: Callable[[float], float] = _same
 
     def algorithm(self, setting: Setting, kind: Any = None) -> Callable[..., bwk.PolicyFactory]:
         kind = kind or (bwk.DualDescent if setting.preview else bwk.LagrangeCBwLC)
@@ -41,14 +50,6 @@ class Parts:
 
 
 SHIPPED = Parts()
-
-
-def dual_with(**changes: Callable[[Any], Any]) -> Parts:
-    return Parts(dual=lambda dual: altered(dual, **changes))
-
-
-def policy_with(**changes: Callable[[Any], Any]) -> Parts:
-    return Parts(policy=lambda policy: altered(policy, **changes))
 
 
 class Tuning(NamedTuple):

@@ -10,7 +10,8 @@ import numpy as np
 
 import bwk_ref as bwk
 from proofs_check import price_certificate
-from proofs_check.claims.models import cases, runs
+from proofs_check.claims import generators
+from proofs_check.claims.models import cases, faults, runs
 from proofs_check.framework.claim import Claim, Inequality, halve
 
 
@@ -23,7 +24,7 @@ def capped(parts: runs.Parts, rng: np.random.Generator, **case: Any) -> Iterator
     yield Inequality.equal(dual_value, best.value[0], "E[M*] = 0", tolerance=price_certificate.SOLVER)
     yield Inequality(prices.sum() * zeta, 1, "ζ‖q*‖₁ ≤ 1", tolerance=price_certificate.SOLVER, gauge=False)
     bound = dual.bound(lam, width, setting.horizon)
-    yield from price_certificate.capped(run, best, lam, bound, prices, (r[rows], c[rows]))
+    yield from price_certificate.capped(run, best, lam, bound, prices, (r[rows], c[rows]), parts.violation)
     yield from runs.primal_steps(setting, run)
 
 
@@ -31,7 +32,7 @@ def uncapped(parts: runs.Parts, rng: np.random.Generator, **case: Any) -> Iterat
     setting = cases.Setting(**case)
     dual, _, width, eta, zeta = runs.tuning(setting, capped=False)
     run, zeta = parts.certify(setting, rng, dual), min(zeta, 1.0)  # the theorem holds for any ζ > 0
-    shortfall = price_certificate.shortfall(run, zeta)
+    shortfall = parts.shortfall(price_certificate.shortfall(run, zeta))
     yield from price_certificate.uncapped(run, eta, dual.price_bound(eta, width, zeta, shortfall))
     yield from runs.primal_steps(setting, run)
     if np.all(setting.soft):
@@ -59,20 +60,31 @@ LATE_COST = {
     "sequence": True,
 }
 STEADY_ROI = {**cases.ROI, "rewards": [[1, 0]], "costs": [[[0.125], [-0.125]]], "preview": True}
+STEEP_ROI = {**STEADY_ROI, "costs": [[[0.0625], [-1]]]}
+"""q* = 16/17, and the bound on the prices is about 1/ζ = 1."""
+SLOWER = faults.dual_with(eta=lambda eta: 0.9 * eta)
 
 CLAIMS = [
     Claim(
         "soft.capped",
         "On every run on i.i.d. input with soft constraints and a margin ζ, the dual capped at λ = 2/ζ "
         "gives OPT_LP − ALG + λV ≤ D and (λ − ‖q*‖₁)V ≤ D + M*, where D = Reg_P + Reg_D − M, ‖q*‖₁ ≤ 1/ζ "
-        "and Reg_D ≤ λΓ√T. The primal keeps to its bound in each round. The control's cap is below q*.",
+        "and Reg_D ≤ λΓ√T. The primal keeps to its bound in each round. The control's plan is larger "
+        "by 1/32.",
         capped,
         subject=runs.SHIPPED,
-        control=runs.dual_with(ceiling=lambda cap: cap / 5),
+        control=faults.dual_with(rho=lambda rho: rho + 1 / 32),
+        faults={
+            "a cap a fifth below q*": faults.dual_with(ceiling=lambda _: 0.8 * 4),
+            "null taken to be safe for ROI": faults.NULL_IS_SAFE,
+            "the reward judged without V": runs.Parts(violation=lambda _: 0.0),
+            "more reward than OPT_LP, from ignoring the constraint": faults.NO_PRICE,
+        },
+        with_policy=faults.playing,
         evidence="pathwise",
         cases=[{**table, "horizon": 10_000} for table in (STEADY_ROI, cases.ROI, cases.COVERING)],
-        search=lambda: cases.settings(horizon=cases.HORIZONS, soft=True, sequence=False, shape=None),
-        examples=25,
+        search=lambda: cases.mostly_long(soft=True, sequence=False, shape=None),
+        examples=20,
         shrink=halve(least=32),
         latex=r"\mathrm{OPT}_{LP} - \mathrm{ALG} + \lambda V \leq D,"
         r"\quad (\lambda - \|q^*\|_1) V \leq D + M^*",
@@ -81,11 +93,16 @@ CLAIMS = [
         "soft.uncapped",
         "On every run of the uncapped dual and at every t, the excess so far is at most q_t/η, and ‖q_t‖₂ ≤ "
         "√(K² + 2ηR), for the shortfall R on the worst interval. If all constraints are soft, ALG ≥ "
-        "OPT_plan − Reg_P − Γ√T/2 + M. The primal keeps to its bound in each round. The control caps its "
-        "prices at 1.",
+        "OPT_plan − Reg_P − Γ√T/2 + M. The primal keeps to its bound in each round. The control's step is "
+        "a tenth smaller.",
         uncapped,
         subject=runs.SHIPPED,
-        control=runs.dual_with(ceiling=lambda _: 1.0),
+        control=SLOWER,
+        faults={
+            "the bound without R": runs.Parts(shortfall=lambda _: 0.0),
+            "a covering constraint's sign": faults.WRONG_SIGN,
+        },
+        with_policy=faults.playing,
         evidence="pathwise",
         cases=[{**table, "horizon": 5_000} for table in (STEADY_ROI, cases.ROI, cases.COVERING, LATE_COST)],
         search=lambda: cases.settings(horizon=cases.HORIZONS),
@@ -97,16 +114,20 @@ CLAIMS = [
         "soft.closed-form",
         "On every sequence with a preview and an arm of margin ζ in each round, DualDescent never violates a "
         "soft constraint by more than K/η, for K = (1 + ηΓ²/2)/ζ + ηΓ, and earns OPT_plan − Γ√T/2. The "
-        "control's step is a tenth.",
+        "control's step is a tenth smaller.",
         closed_form,
         subject=runs.SHIPPED,
-        control=runs.dual_with(eta=lambda eta: eta / 10),
+        control=SLOWER,
+        faults={"Hedge as the primal, on the late cost": faults.HEDGE_PRIMAL},
+        with_policy=faults.playing,
         evidence="pathwise",
         cases=[
             {**table, "horizon": 50_000, "preview": True, "sequence": True}
-            for table in (STEADY_ROI, cases.COVERING, LATE_COST)
+            for table in (LATE_COST, STEADY_ROI, STEEP_ROI, cases.COVERING)
         ],
-        search=lambda: cases.settings(horizon=1_000, soft=True, sequence=True, preview=True),
+        search=lambda: cases.settings(
+            tables=generators.scarce, horizon=1_000, soft=True, sequence=True, preview=True
+        ),
         examples=10,
         shrink=halve(least=32),
         latex=r"\max_t V_t \leq K/\eta,\quad \mathrm{ALG} \geq \mathrm{OPT}_{plan} - \Gamma\sqrt{T}/2",
