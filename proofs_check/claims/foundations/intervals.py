@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import math
 import statistics
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from fractions import Fraction
 
 import numpy as np
 
+from bwk_ref.model import Array
 from proofs_check.claims.foundations.compare import same
 from proofs_check.claims.foundations.draws import frequencies
 from proofs_check.framework.claim import Claim, Inequality, round_off
-from proofs_check.report.intervals import Mean
+from proofs_check.report.intervals import Mean, fitted_slope
 
 QUADRATURE = 1e-8
 """Ten times the error asked of the integral, and above that of SciPy's quantiles."""
@@ -46,6 +47,41 @@ def coverage(kind: type[Mean], rng: np.random.Generator, size: int, trials: int)
     yield frequencies([hits], trials, [0.95], "the coverage on normal samples")
 
 
+NOISE = 1e-6
+"""So small, relatively, that a mean's logarithm is linear in it, and the interval is exactly Student's."""
+
+
+def slopes(
+    fit: Callable[..., Mean], rng: np.random.Generator, size: int, trials: int
+) -> Iterator[Inequality]:
+    x = np.array([100, 300, 2_000, 5_000])
+    means = 3 * x[:, None] ** 0.6
+
+    def noise() -> Array:
+        """A replica's errors are correlated, as runs on the same outcomes are."""
+        return rng.normal(size=size) * [[2], [1], [1], [0]] + rng.normal(size=(len(x), size))
+
+    rough = means * np.exp(noise() / 1_000)
+    yield same(
+        fit(x, rough).value, np.polyfit(np.log(x), np.log(rough.mean(axis=1)), 1)[0], "the slope", 1e-12
+    )
+    found = fit(x, means * (1 + NOISE * (errors := noise())))
+    each = NOISE * np.polyfit(np.log(x), errors, 1)[0]  # by how much each replica tilts the line
+    multiple = found.margin() / each.std(ddof=1) * math.sqrt(size)
+    yield same(covered(multiple, size - 1), 0.95, "the coverage, to first order", 1_000 * NOISE)
+    fits = (fit(x, means * (1 + NOISE * noise())) for _ in range(trials))
+    hits = sum(abs(slope.value - 0.6) <= slope.margin() for slope in fits)
+    yield frequencies([hits], trials, [0.95], "the coverage on normal samples")
+    doubtful = (
+        rough - rough.mean(axis=1, keepdims=True) + 0.99 * np.c_[[Mean.of(row).margin() for row in rough]]
+    )
+    yield Inequality.true(math.isnan(fit(x, doubtful).value), "means that may be 0 have no slope")
+
+
+def _unpaired(x: Array, samples: Array) -> Mean:
+    return fitted_slope(x, [np.roll(row, k) for k, row in enumerate(samples)])
+
+
 class _Biased(Mean):
     @staticmethod
     def of(samples: object) -> Mean:
@@ -63,5 +99,15 @@ CLAIMS = [
         subject=Mean,
         control=_Biased,
         cases=[{"size": size, "trials": 1_500} for size in (2, 5, 40)],
-    )
+    ),
+    Claim(
+        "intervals.slope",
+        "A sweep's slope is that of least squares. Where the noise is normal and small beside the means, its "
+        "± covers the true exponent with probability 0.95, though the errors of a replica are correlated. "
+        "The control forgets which runs belong to one replica.",
+        slopes,
+        subject=fitted_slope,
+        control=_unpaired,
+        cases=[{"size": size, "trials": 500} for size in (4, 20)],
+    ),
 ]

@@ -11,14 +11,18 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any
+from unittest import mock
 
 import numpy as np
 
 import bwk_ref as bwk
+from bwk_ref import display
 from bwk_ref.model import Array
 from bwk_ref.model.constraints import OVER, open_account
 from bwk_ref.running.plots import reward_figure, spend_figure
-from proofs_check.claims.foundations.compare import fresh, on_valid_input, same, stream
+from bwk_ref.running.simulation import Job
+from proofs_check.claims.foundations.compare import entropy_of, fresh, on_valid_input, same, stream
+from proofs_check.claims.foundations.intervals import QUADRATURE, covered
 from proofs_check.claims.foundations.settings import Setting, drawn, setting
 from proofs_check.claims.foundations.witness import Witnesses
 from proofs_check.claims.models.ledger import INCOME_LOST, PEAK_FORGOTTEN, with_ledger
@@ -170,6 +174,41 @@ def runs(
         yield from _plotted(trace, right)
 
 
+def _band(found: bwk.Simulation, rewards: Array, tolerance: float) -> Iterator[Inequality]:
+    """`rewards` has a row for each replica, and a column for each checkpoint."""
+    size, errors = len(rewards), found.curve_error
+    variances = rewards.var(axis=0, ddof=1) / size
+    yield same(errors**2, variances, "the curve's standard errors", 4 * tolerance * rewards.max())
+    with mock.patch.object(display, "show", lambda *figures: figures):
+        figures: Any = found.plot()
+    (line,), widest = figures[0].series, errors.argmax()
+    yield same([line.y, line.margin], [found.curve.reward, found.band], "the plot has the curve and its band")
+    if errors[widest]:
+        multiple = found.band[widest] / errors[widest]
+        yield same(found.band, multiple * errors, "the band follows the errors", UNITS * found.band)
+        yield same(covered(multiple, size - 1), 0.95, "the band's coverage", QUADRATURE)
+
+
+def _watched(given: Setting, last: Expected, seed: int, replicas: int) -> Iterator[Inequality]:
+    """A sweep values the rounds as they are played, from their contexts and arms."""
+    model, d = given.model, len(given.model.budget)
+    m = len(model.context(0)) * bool(model.contexts)
+
+    def worth(contexts: Array, rows: Any, arms: Any) -> float:
+        return float((1 + contexts[rows, :m].sum(axis=1)) @ (1 + arms))
+
+    marks = np.array([given.horizon])
+    job = Job(last.policy, given.instance, entropy_of(seed), replicas, marks, "python", d, worth)
+    block, played = (
+        job.play_block(range(replicas)[-2:]),
+        zip(last.rows, last.played[: last.rounds], strict=False),
+    )
+    right = sum((1 + sum(model.context(row)[:m])) * (1 + each.arm) for row, each in played)
+    yield same(
+        [block.worth[-1], block.full], [right, last.policy.full and last.rounds > 0], "what a sweep sees"
+    )
+
+
 @on_valid_input
 def simulations(
     simulate: Callable[..., bwk.Simulation],
@@ -203,8 +242,11 @@ def simulations(
         yield same(found.standard_error, error, "the standard error", tolerance[0])
     else:
         yield Inequality.true(math.isnan(found.standard_error), "one replica has no standard error")
+    if replicas > 1:
+        yield from _band(found, np.array([each.totals[rounds, 0] for each in right]), tolerance[0])
     if not varying:
         yield _printed(found, right, error)
+        yield from _watched(givens[0], right[-1], seed, replicas)
 
 
 @on_valid_input
@@ -215,7 +257,7 @@ def sessions(
     policy, (rewards, costs) = Witnesses.drawn(rng, model := given.model), given.tables
     right, null, T = Expected(given, policy, seed), len(rewards[0]) - 1, given.horizon
     options = dict(given.options)
-    if any(np.ndim(each) for each in (given.budget, *map(options.get, ("max_cost", "refill", "soft")))):
+    if np.ndim(given.budget) or any(np.ndim(options.get(name, 0)) for name in ("max_cost", "refill", "soft")):
         del options["resource_names"]  # it can count the resources without them
     session = start(policy, null, given.budget, T, seed, **options)
     for t, (row, expected) in enumerate(zip(right.rows, right.played, strict=True)):
@@ -343,8 +385,8 @@ CLAIMS = [
     Claim(
         "model.simulate",
         "Each replica of `simulate` agrees with the independent simulator, on both engines and with an "
-        "instance drawn for each; so do the mean, its standard error, the curve and the summary. The control "
-        "reports the violation at the end as the worst.",
+        "instance drawn for each; so do the mean, its standard error, the curve, its 95% band and the "
+        "summary. The control reports the violation at the end as the worst.",
         simulations,
         subject=bwk.simulate,
         control=_without_peaks,
