@@ -75,7 +75,7 @@ class Results(dict[str, list[Any]]):
         return np.array([np.broadcast_to(_measured(measure, *pair), self.replicas) for pair in pairs])
 
     def means(self, measure: str, algorithm: str, instance: str | None = None) -> list[Mean]:
-        return [Mean.of(samples) for samples in self.samples(measure, algorithm, instance)]
+        return [Mean.of_skewed(samples) for samples in self.samples(measure, algorithm, instance)]
 
     def slope(self, algorithm: str, instance: str | None = None, measure: str = "regret") -> Mean:
         """Of the log of the mean against the log of the parameter. NaN unless both are clearly positive."""

@@ -180,7 +180,7 @@ def sweep(
     plan = routing.Plan(own, built_in, sources | added, parameter, grid, settings)
     table = {id: plan.cells(id, job) for id in sources}
     horizons = [row[0].setting.instance.horizon for rows in table.values() for row in rows.values()]
-    for id in added:
+    for id in added if set(plan.takers) - set(sources) else ():
         plan.inputs[id].setdefault("horizon", [max(horizons[0], 2) if horizons else T])
         table[id] = plan.cells(id, job)
         for cell in chain(*table[id].values()):

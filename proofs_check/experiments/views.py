@@ -241,7 +241,8 @@ def shown(sweep: Results) -> list[str]:
 
 
 def has_frontier(sweep: Results) -> bool:
-    return sweep.parameter.rpartition(".")[2] == "pi" and frontier.SEQUENCES.keys() <= sweep.cells.keys()
+    trust = sweep.parameter.rpartition(".")[2] == "pi" and sweep.numeric
+    return trust and frontier.SEQUENCES.keys() <= sweep.cells.keys()
 
 
 def trade_off(sweep: Results) -> tuple[Figure, list[Table]]:

@@ -24,6 +24,20 @@ class Mean(NamedTuple):
         return Mean.summarising(float(x.mean()), float(x.std(ddof=1)) if len(x) > 1 else 0.0, len(x))
 
     @staticmethod
+    def of_skewed(samples: ArrayLike) -> Mean:
+        """Widened for 95% by the skewness's term in the Edgeworth expansion of Student's statistic.
+
+        A policy that sometimes fixes on a wrong arm has skewed regrets, whose plain interval is too narrow.
+        """
+        x = np.asarray(samples, float)
+        plain, n, z = Mean.of(x), len(x), 1.96
+        if n < 3 or not plain.error > 1e-12 * abs(plain.value):
+            return plain
+        skewness = (((x - plain.value) / x.std(ddof=1)) ** 3).sum() * n / (n - 1) / (n - 2)
+        extra = z * (z**4 + 2 * z**2 - 3) * skewness**2 / (18 * n)
+        return plain._replace(error=plain.error * float(1 + extra * plain.error / plain.margin()))
+
+    @staticmethod
     def summarising(mean: float, deviation: float, size: int) -> Mean:
         return Mean(mean, deviation / math.sqrt(size), size - 1)
 
@@ -54,7 +68,7 @@ def fitted_slope(x: ArrayLike, samples: ArrayLike) -> Mean:
     It is NaN unless every x is positive and every mean's interval is above 0.
     """
     xs, ys = np.asarray(x, float), np.asarray(samples, float)
-    n, means = ys.shape[1], [Mean.of(row) for row in ys]
+    n, means = ys.shape[1], [Mean.of_skewed(row) for row in ys]
     if len(xs) < 2 or not (xs > 0).all() or not all(m.value > (m.margin() if n > 1 else 0) for m in means):
         return Mean(math.nan, math.nan, n - 1)
     centred = np.log(xs) - np.log(xs).mean()

@@ -76,6 +76,10 @@ def test_a_users_policy_when_a_worker_dies_midway(address, mine):
             ["run", "--algorithm", "lagrange", "mine.py:Mine", "--horizon", "2000", "--replicas", "6"],
             "algorithms",
         ),
+        (
+            ["sweep", "--policy", "mine.py:Mine", "--instance", "lognormal", "--over", "horizon=100,300"],
+            "algorithms",
+        ),
         (["check", "mine.py:Mine"], "results"),
     ],
 )
