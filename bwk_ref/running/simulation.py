@@ -103,7 +103,7 @@ class Job:
         return [range(start, min(start + size, self.replicas)) for start in range(0, self.replicas, size)]
 
     def play_block(self, replicas: range) -> Block:
-        if _built_in(self.policy):
+        if built_in(self.policy):
             return self._play(replicas)
         with seeded_globals(self.entropy + replicas.start):  # much published code draws from them
             return self._play(replicas)
@@ -156,24 +156,24 @@ class Job:
         return Simulation(first, totals, spent, rounds, curve, worst, violation, errors)
 
 
-def _built_in(config: Any) -> bool:
+def built_in(config: Any) -> bool:
     return (
         is_built_in(type(config))
         and dataclasses.is_dataclass(config)
-        and all(_built_in(part) for part in vars(config).values() if callable(part))
+        and all(built_in(part) for part in vars(config).values() if callable(part))
     )
 
 
 def seconds(policy: PolicyFactory, instance: Instance, engine: Engine) -> float:
     """Of one run. Rough figures suffice."""
-    if engine == "python" or not _built_in(policy):
+    if engine == "python" or not built_in(policy):
         return instance.horizon * 10e-6
     return instance.horizon * (instance.problem.n_arms + instance.problem.n_resources) * 10e-9 + 100e-6
 
 
 def plan(policies: Sequence[PolicyFactory], runs: int, total: float, engine: Engine) -> tuple[str, bool]:
     """Threads or processes for runs of `total` seconds, and whether they repay their start."""
-    if engine == "python" or not all(map(_built_in, policies)):
+    if engine == "python" or not all(map(built_in, policies)):
         return "processes", total > 1.0
     if total > 2e-3 * runs:  # so most of a run is compiled, with the GIL released
         return "threads", total > 0.02

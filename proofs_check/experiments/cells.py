@@ -7,6 +7,7 @@ import dataclasses
 import math
 import sys
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
 from typing import Literal
@@ -24,6 +25,8 @@ from proofs_check.experiments.settings import Setting
 
 TASK_SECONDS = 0.2
 """Shorter blocks are played several to a task."""
+WORTH_COMPILING = 300_000
+"""Rounds of a user's policy. Fewer are interpreted in about the time that compiling takes."""
 Status = Literal["done", "declined", "failed", "unfinished"]
 Played = list[tuple[range, "Block | tuple[Status, str]"]]
 
@@ -153,6 +156,15 @@ def play(
     fatal: Callable[[Cell], bool],
 ) -> None:
     """Fills the cells in. The failure of one that is `fatal` is raised at once."""
+    interpreted = Counter[str]()
+    for cell in (
+        own := [
+            cell for cell in cells if cell.job.engine == "auto" and not simulation.built_in(cell.job.policy)
+        ]
+    ):
+        interpreted[cell.algorithm] += cell.job.replicas * cell.setting.instance.horizon
+    for cell in own:
+        cell.job.engine = "numba" if interpreted[cell.algorithm] > WORTH_COMPILING else "auto"
     if journal:
         _resume(cells, workers, journal)
     left = sum(len(part) for cell in cells for part in cell.missing)

@@ -299,7 +299,7 @@ def blocks(sweep: Results) -> Iterator[Block]:
     notes = [
         f"Means of {sweep.replicas:,} runs, all algorithms on the same outcomes. ± is a 95% interval.",
         f"{sweep.parameter} varies in {', '.join(sweep.takers)}." * bool(sweep.parameter),
-        "A slope is of log mean against log value, and needs every mean's interval to be above 0."
+        "A slope is of log mean against log value, and needs every mean to be clearly above 0."
         * any(view.growth for view in views),
         "Violating buys reward, so a winner has the least of the larger of regret and violation."
         * any(view.soft for view in views),

@@ -65,11 +65,12 @@ def fitted_slope(x: ArrayLike, samples: ArrayLike) -> Mean:
     """Of the least-squares line through (ln x, ln mean), for a row of `samples` at each x.
 
     A column is one replica, whose entries may be correlated, so the error is the jackknife's over columns.
-    It is NaN unless every x is positive and every mean's interval is above 0.
+    It is NaN unless every x is positive, and in each row all samples or the mean's whole interval are.
     """
     xs, ys = np.asarray(x, float), np.asarray(samples, float)
     n, means = ys.shape[1], [Mean.of_skewed(row) for row in ys]
-    if len(xs) < 2 or not (xs > 0).all() or not all(m.value > (m.margin() if n > 1 else 0) for m in means):
+    positive = (ys > 0).all(axis=1) | [mean.value > mean.margin() for mean in means]
+    if len(xs) < 2 or not (xs > 0).all() or not positive.all():
         return Mean(math.nan, math.nan, n - 1)
     centred = np.log(xs) - np.log(xs).mean()
     weights = centred / (centred @ centred)
@@ -77,4 +78,4 @@ def fitted_slope(x: ArrayLike, samples: ArrayLike) -> Mean:
     if n == 1:
         return Mean(slope, 0.0, 0)
     without_one = weights @ np.log((ys.sum(axis=1, keepdims=True) - ys) / (n - 1))
-    return Mean(slope, float(without_one.std() * math.sqrt(n - 1)), n - 1)
+    return Mean.of_skewed((n - 1) * without_one)._replace(value=slope)

@@ -214,13 +214,13 @@ def test_a_slope_is_right_and_is_never_fitted_through_zero():
         "poor, slope 1.00 ± 0.00",
         "best",
     ]
-    for doubtful in ([-3, -2, -1], [1, 2, 30]):
+    for doubtful in ([-3, -2, -1], [-1, 2, 30]):
         assert math.isnan(fitted_slope([1, 2], [[5, 5, 5], doubtful]).value)
 
 
 @pytest.mark.parametrize(("stuck", "shared"), [(0, 0), (0, 1), (0.2, 0.5)])
 def test_intervals_cover_95_percent(stuck, shared):
-    """Regrets of order √T, correlated across horizons. In a share of the runs they are five times as large."""
+    """Regrets of order √T, correlated across horizons. Some runs lose five times as much."""
     rng, T, trials, covered = np.random.default_rng(0), np.array([1, 4, 30]), 1000, np.zeros(2)
     for _ in range(trials):
         noise = shared * rng.normal(size=20) + rng.normal(size=(3, 20)) / 2
