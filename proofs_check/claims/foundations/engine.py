@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-import math
+from collections import deque
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from os.path import commonprefix
 from types import SimpleNamespace
 from typing import Any
 
@@ -12,9 +14,11 @@ import numpy as np
 
 import bwk_ref as bwk
 from bwk_ref import numerics
+from bwk_ref.engine.driver import Attempt
 from bwk_ref.engine.fusion import fused
 from bwk_ref.engine.state import Switch, state
 from bwk_ref.model import Array, Matrix, Real
+from proofs_check.claims.foundations import drills
 from proofs_check.claims.foundations.compare import fresh, on_valid_input, same
 from proofs_check.faults import altered
 from proofs_check.framework.claim import Claim, Inequality, round_off
@@ -127,7 +131,7 @@ def _fields(owner: Any) -> dict[str, Any]:
 
 
 def _after(factory: Any, instance: bwk.Instance, seed: int, engine: Any) -> dict[str, Any]:
-    """The policy's fields after a run, and the run's arms or its error."""
+    """The policy's fields after a run, and the run's arms and totals or its error."""
     built = []
 
     def build(*args: Any) -> Any:
@@ -135,7 +139,8 @@ def _after(factory: Any, instance: bwk.Instance, seed: int, engine: Any) -> dict
         return built[-1]
 
     try:
-        ending: Any = bwk.run(build, instance, seed, engine=engine).arms
+        trace = bwk.run(build, instance, seed, engine=engine)
+        ending = [*trace.arms, trace.rounds, trace.reward, *trace.spent]
     except bwk.PolicyError as error:
         ending = list(str(error).encode())
     return {"how the run ended": ending, **_fields(built[0])}
@@ -188,63 +193,48 @@ def vectors(softmax: Callable[..., float], rng: np.random.Generator, size: int) 
         yield same(out, right, "as_distribution")
 
 
-LATE = 2_100
-"""After the rounds that both engines play."""
+LATE = 1_100
+"""A round after those in which the engine compares itself with the interpreter, which would mask a fault."""
 
 
-class Reckless:
-    """A user's class. In one late round it does something that Numba, left alone, does unlike Python."""
-
-    def __init__(self, problem: bwk.Problem, rng: np.random.Generator, trap: int) -> None:
-        self.trap, self.rng, self.rounds, self.large = trap, rng, 0, 2**52
-        self.total: float = 0  # an integer at first
-        self.p, self.sums, self.odd = np.array([0.5, 0.25, 0.25]), np.ones(4), 0.0
-
-    def act(self) -> Array:
-        return self.p
-
-    def observe(self, arm: int, reward: float, cost: Array) -> None:
-        self.rounds += 1
-        self.total += reward * self.rng.random()
-        self.sums[arm] += cost[1]
-        cost[0] = 1.0
-        if self.rounds == LATE:
-            self.odd = self.stumble(self.trap, self.large)
-
-    def stumble(self, trap: int, large: int) -> float:
-        if trap == 1:
-            return float(large * large)
-        if trap == 2:
-            return float(large << 20)
-        if trap == 3:
-            return float(large**trap)
-        if trap == 4:
-            return float(int(large * 1e9))
-        if trap == 5:
-            return math.sqrt(-large)
-        if trap == 6:
-            return 1 / (trap - 6)
-        if trap == 7:
-            return float(self.sums[trap])
-        if trap == 8:
-            self.p[0] = 0.51
-        if trap == 9:
-            return (large + large + 1) / 3
-        if trap == 10:
-            return float(large >> (54 + trap))
-        return 1.0
+def _spelt(value: Any) -> str:
+    """Every bit and every type."""
+    if isinstance(value, (list, tuple)):
+        return f"{type(value).__name__}({', '.join(map(_spelt, value))})"
+    return f"{value.dtype.char}{value.tolist()}" if isinstance(value, np.ndarray) else repr(value)
 
 
 @on_valid_input
-def users(wrap: Callable[[Any], Any], rng: np.random.Generator, trap: int) -> Iterator[Inequality]:
-    given = _instance(rng, LATE + 50), int(rng.integers(2**62))
+def translated(start: Callable[..., Any], rng: np.random.Generator, drill: str) -> Iterator[Inequality]:
+    cls = type(drill, (drills.Drilled,), {"drill": drills.DRILLS[drill]})  # new, so that it is translated now
+    given, attempt = (_instance(rng, LATE + 100), int(rng.integers(2**62))), Attempt()
+    found = _after(partial(start, cls), *given, attempt)
+    right = _after(partial(_drilled, cls), *given, "python")
+    texts = [_spelt([each["log"], each["rng"], each["how the run ended"][-4:]]) for each in (found, right)]
+    k = len(commonprefix(texts))  # noqa: RUF071
+    note = " in place of ".join(f"…{text[max(k - 30, 0) : k + 30]}…" for text in texts)
+    same_text = Inequality.true(texts[0] == texts[1], f"the interpreter's values: {drill}", note=note)
+    yield replace(same_text, vacuous=attempt.interpreted > LATE or len(right["log"]) < 100)
 
-    def policy(problem: bwk.Problem, rng: np.random.Generator) -> Reckless:
-        return Reckless(problem, rng, trap)
 
-    compiled = _after(wrap(policy), *given, "numba")
+def _drilled(cls: type, problem: bwk.Problem, rng: np.random.Generator) -> Any:
+    return cls(problem, rng, LATE)
+
+
+def _forgetful(cls: type, problem: bwk.Problem, rng: np.random.Generator) -> Any:
+    policy = _drilled(cls, problem, rng)
+    policy.recent = deque(maxlen=2)
+    return policy
+
+
+@on_valid_input
+def stumbling(wrap: Callable[[Any], Any], rng: np.random.Generator, trap: int) -> Iterator[Inequality]:
+    costs = np.full((5, 2, 2), 0.5)  # the budget ends about 200 rounds after the trap
+    instance = bwk.Stochastic(rng.random((5, 2)), costs, 0.375 * (LATE + 200), LATE + 400)
+    given, policy = (instance, int(rng.integers(2**62))), partial(drills.Reckless, trap=trap, when=LATE)
+    compiled = _after(wrap(policy), *given, attempt := Attempt())
     for name, value in _after(policy, *given, "python").items():
-        yield same(compiled[name], value, name)
+        yield replace(same(compiled[name], value, name), vacuous=not (trap or attempt.compiled))
 
 
 CLAIMS = [
@@ -271,13 +261,24 @@ CLAIMS = [
     ),
     Claim(
         "engine.users",
-        "A user's class, compiled, gives the interpreter's fields and arms, or its error in its round, even "
-        "if an integer overflows, an index is out of range or a root is undefined late in the run. The "
-        "control's compiled copy starts its total at 2⁻³⁰.",
-        users,
+        "A user's code, compiled, gives the interpreter's values and types, bit for bit, in every function "
+        "of Python and NumPy that these drills call. They start after the engine's own comparison has ended. "
+        "The control's compiled copy has a deque that is one shorter.",
+        translated,
+        subject=_drilled,
+        control=_forgetful,
+        evidence="pathwise",
+        cases=[{"drill": name} for name in drills.DRILLS],
+    ),
+    Claim(
+        "engine.users-errors",
+        "A user's class, compiled, gives the interpreter's fields and totals, or its error in its round, "
+        "even if late in the run an integer overflows, an index is out of range, a root is undefined or an "
+        "answer is no arm. The control's compiled copy starts its total at 2⁻³⁰.",
+        stumbling,
         subject=lambda policy: policy,
         control=lambda policy: altered(policy, total=lambda _: 2.0**-30),
         evidence="pathwise",
-        cases=[{"trap": trap} for trap in range(11)],
+        cases=[{"trap": trap} for trap in range(drills.TRAPS)],
     ),
 ]
