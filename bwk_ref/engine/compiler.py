@@ -15,7 +15,7 @@ import sys
 import textwrap
 from collections.abc import Callable
 from pathlib import Path
-from types import CellType, CodeType, FunctionType, ModuleType
+from types import CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numba
@@ -52,6 +52,8 @@ def _digest(thing: Any, names: tuple[str, ...] = (), seen: tuple[int, ...] = ())
     elif isinstance(thing, ModuleType):
         library = thing.__name__.partition(".")[0] in ("numpy", "math", "random")
         parts = [thing.__name__, *(getattr(thing, name, None) for name in names if not library)]
+    elif isinstance(thing, MethodType):  # Numba calls none, and its repr has an address
+        parts = [thing.__qualname__]
     elif isinstance(thing, CodeType):
         parts = [thing.co_code, thing.co_names, *thing.co_consts]
     elif isinstance(thing, np.ndarray):
