@@ -139,7 +139,7 @@ class World:
 
 
 class Point(World):
-    """Floats: the `given` values, and pseudo-random ones for the rest. `extreme` ones crowd near their ends."""
+    """Floats: the `given` values, and pseudo-random ones for the rest. `extreme` ones crowd the ends."""
 
     def __init__(self, seed: int, given: dict[str, Any] | None = None, extreme: bool = False) -> None:
         super().__init__()
