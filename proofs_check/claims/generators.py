@@ -57,6 +57,14 @@ def mostly(usual: SearchStrategy[Case], rare: SearchStrategy[Case]) -> SearchStr
     return st.sampled_from([usual] * 5 + [rare]).flatmap(lambda strategy: strategy)
 
 
+def long_or_short(
+    rows: int, arms: int, resources: int, long: Any, short: Any, **others: Any
+) -> SearchStrategy[Case]:
+    """Mostly scarce tables at a `long` horizon, and else any table at a `short` one."""
+    sizes = rows, arms, resources
+    return mostly(scarce(*sizes, horizon=long, **others), tables(*sizes, horizon=short, **others))
+
+
 def stochastic(
     rewards: Any, costs: Any, rho: list[float], horizon: int, stop: Any = "strict"
 ) -> bwk.Stochastic:

@@ -70,9 +70,8 @@ CLAIMS = [
         source="Kesselheim, Lemma 25.2",
         evidence="exact",
         cases=[{**ONE_ARM, "rho": [0.25], "horizon": 6, "stop": stop} for stop in ("strict", "overdraw")],
-        search=lambda: generators.mostly(
-            generators.scarce(3, 3, 2, horizon=st.integers(3, 6), stop=generators.STOPS),
-            generators.tables(3, 3, 2, horizon=st.integers(1, 6), stop=generators.STOPS),
+        search=lambda: generators.long_or_short(
+            3, 3, 2, st.integers(3, 6), st.integers(1, 6), stop=generators.STOPS
         ),
         examples=150,
         latex=r"\mathbb{E}[\mathrm{ALG}] \leq T \max\{\bar r \cdot x : \bar c_j \cdot x \leq (B+1-s)/T\}",

@@ -3,15 +3,19 @@
 import argparse
 import itertools
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from proofs_check import files
 from proofs_check.cli import junit, options, verdicts
 from proofs_check.framework import counterexamples, suite
 from proofs_check.framework.claim import Claim
-from proofs_check.framework.verdict import Result
+from proofs_check.framework.verdict import Result, Verdict
 from proofs_check.report import terminal
+from proofs_check.report.model import Block
+
+BRIEF = 20
+"""Brief progress has a line for each failure, and one for so many claims."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,9 +34,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def judge(
-    title: str, claims: Sequence[Claim], command: list[str], args: argparse.Namespace, note: str = ""
+    title: str,
+    claims: Sequence[Claim],
+    command: list[str],
+    args: argparse.Namespace,
+    note: str = "",
+    opening: Callable[[Verdict], list[Block]] | None = None,
 ) -> int:
-    """Check the claims and report. `command` is what rebuilds them, for the line that replays."""
+    """Check the claims and report. `command` is what rebuilds them, for the line that replays.
+
+    `opening` gives a summary to print in place of one row a claim. Progress is then brief too.
+    """
     if args.list:
         chosen = suite.matching(claims, args.select or "*")
         print(terminal.printable("\n".join(f"{c.id}: {c.statement}" for c in claims if c.id in chosen)))
@@ -41,8 +53,10 @@ def judge(
     provenance, done = options.announce(args), itertools.count(1)
 
     def progress(result: Result, total: int) -> None:
-        line = f"[{next(done)}/{total}] {result.id}: {result.outcome} ({result.seconds:.1f} s)"
-        print(terminal.printable(line), file=sys.stderr, flush=True)
+        count = next(done)
+        if not opening or result.outcome != "holds" or count % BRIEF == 0:
+            line = f"[{count}/{total}] {result.id}: {result.outcome} ({result.seconds:.1f} s)"
+            print(terminal.printable(line), file=sys.stderr, flush=True)
 
     if args.replay:
         verdict = counterexamples.replay(args.replay, claims)
@@ -53,5 +67,6 @@ def judge(
     if args.junit:
         files.write(args.junit, junit.render(verdict, title))
     figures = options.wants_figures(args) and not controls
-    options.deliver(verdicts.report(title, verdict, claims, provenance, figures), args)
+    summary = opening(verdict) if opening else []
+    options.deliver(verdicts.report(title, verdict, claims, provenance, figures, summary), args)
     return verdict.status

@@ -28,9 +28,16 @@ def _statements(verdict: Verdict, claims: Sequence[Claim], figures: bool) -> Ite
 
 
 def report(
-    title: str, verdict: Verdict, claims: Sequence[Claim], provenance: Provenance, figures: bool
+    title: str,
+    verdict: Verdict,
+    claims: Sequence[Claim],
+    provenance: Provenance,
+    figures: bool,
+    opening: Sequence[Block] = (),
 ) -> Report:
-    """`figures` reruns the tightest case of each claim that can draw it."""
+    """`figures` reruns the tightest case of each claim that can draw it. `opening` replaces the table."""
     data = {"profile": verdict.profile, "ok": verdict.ok, "results": [asdict(result) for result in verdict]}
     data |= {"note": verdict.note} if verdict.note else {}
-    return Report(title, provenance, [*verdict.blocks(), *_statements(verdict, claims, figures)], data)
+    return Report(
+        title, provenance, [*(opening or verdict.blocks()), *_statements(verdict, claims, figures)], data
+    )

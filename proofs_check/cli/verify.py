@@ -1,11 +1,12 @@
 """bwk-ref verify"""
 
 import argparse
+import functools
 
 from bwk_ref.model.errors import InputError
 from proofs_check import user_code
 from proofs_check.claims import registry
-from proofs_check.cli import claims
+from proofs_check.cli import claims, overview
 from proofs_check.framework.claim import Claim
 
 
@@ -13,7 +14,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "file", nargs="?", metavar="FILE.py", help="check its claims in place of the project's"
     )
-    parser.add_argument("--controls", action="store_true", help="check that each claim rejects its control")
+    parser.add_argument("--controls", action="store_true", help="check that each claim rejects its controls")
+    parser.add_argument("--all", action="store_true", help="print one row a claim, not one a theorem")
     claims.add_arguments(parser)
 
 
@@ -30,4 +32,7 @@ def claims_in(path: str) -> list[Claim]:
 def main(args: argparse.Namespace) -> int:
     command = ["bwk-ref", "verify", *([args.file] if args.file else [])]
     title = "Negative controls" if args.controls else "Verification"
-    return claims.judge(title, claims_in(args.file) if args.file else registry(), command, args)
+    if args.file or args.all or args.select or args.replay:
+        return claims.judge(title, claims_in(args.file) if args.file else registry(), command, args)
+    opening = functools.partial(overview.blocks, controls=args.controls)
+    return claims.judge(title, registry(), command, args, opening=opening)

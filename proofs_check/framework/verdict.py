@@ -29,12 +29,13 @@ class Witness:
     gauge: bool = True
     cause: str = field(default="", compare=False)
     figure: Figure | None = field(default=None, compare=False)
+    delta: float = 0
 
     @staticmethod
     def of(inequality: Inequality, case: Case, seed: int) -> Witness:
         i = inequality
         sides = float(i.lhs), float(i.rhs)
-        return Witness(case, seed, i.label, *sides, i.closeness, i.note, i.gauge, i.cause, i.figure)
+        return Witness(case, seed, i.label, *sides, i.closeness, i.note, i.gauge, i.cause, i.figure, i.delta)
 
     def __str__(self) -> str:
         sides = f"{self.lhs:.6g} > {self.rhs:.6g}" if self.gauge else ""
@@ -126,25 +127,34 @@ class Verdict:
                 if results:
                     yield Text(f"The same cause {how} {', '.join(result.id for result in results)}.")
 
+    def doubts(self) -> list[Block]:
+        """What did not hold, and has no counterexample."""
+        doubtful = (r for r in self if r.outcome not in ("holds", "skipped") and not r.counterexample)
+        return [Text(str(r), verbatim=True) for r in doubtful]
+
+    def table(self) -> Table:
+        columns = ["claim", "source", "evidence", "outcome", "cases", "not vacuous", "tightest", "why"]
+        rows = [_row(result) for result in self]
+        width = len(columns) - (not any(row[-1] for row in rows))
+        return Table("claims", "", columns[:width], [row[:width] for row in rows])
+
+    def tally(self) -> str:
+        counts = Counter(result.outcome for result in self)
+        return ", ".join(f"{count} {outcome}" for outcome, count in counts.items()) or "No claims"
+
     def blocks(self) -> list[Block]:
         """The findings, one row a claim, what else did not simply hold, and the tally."""
         alike: dict[tuple[str, str], list[str]] = {}
         for r in self:
             if r.detail and r.outcome in ("holds", "skipped"):
                 alike.setdefault((r.outcome, r.detail), []).append(r.id)
-        columns = ["claim", "source", "evidence", "outcome", "cases", "not vacuous", "tightest"]
-        tally = ", ".join(f"{count} {outcome}" for outcome, count in Counter(r.outcome for r in self).items())
         return [
             *self.findings(),
-            Table("claims", "", columns, [_row(result) for result in self]),
-            *(
-                Text(str(r), verbatim=True)
-                for r in self
-                if r.outcome not in ("holds", "skipped") and not r.counterexample
-            ),
+            self.table(),
+            *self.doubts(),
             *(Text(f"{', '.join(ids)}: {detail}", verbatim=True) for (_, detail), ids in alike.items()),
             *([Text(self.note, verbatim=True)] if self.note else []),
-            Text(f"{tally or 'No claims'}. Tightest: how much of its allowance the closest case used."),
+            Text(f"{self.tally()}. Tightest: how much of its allowance the closest case used."),
         ]
 
     def __repr__(self) -> str:
@@ -169,4 +179,19 @@ def _row(r: Result) -> list[Cell]:
     tightest: Cell = (
         Number(r.tightest.closeness, format=".1%") if r.tightest and r.outcome != "skipped" else ""
     )
-    return [r.id, r.source, r.evidence, r.outcome, r.cases, r.informative, tightest]
+    return [r.id, r.source, r.evidence, r.outcome, r.cases, r.informative, tightest, _why(r)]
+
+
+def _why(r: Result) -> str:
+    """Explains a share of the allowance that is outside 0 to 100%, where nothing was violated."""
+    if r.tightest is None or r.outcome == "skipped" or r.counterexample:
+        return ""
+    if r.rejected:
+        return "that of a control"
+    if r.tightest.closeness < 0:
+        return "every case beat its target"
+    if round(r.tightest.closeness, 3) <= 1:
+        return ""
+    if r.tightest.delta:
+        return "a rare miss, as δ allows" if r.outcome == "holds" else "a miss, not confirmed"
+    return "within its tolerance"

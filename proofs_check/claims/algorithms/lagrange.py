@@ -172,9 +172,8 @@ def _every_run_claim(id: str, statement: str, build: Any, latex: str) -> Claim:
             for name in LEARNERS
         ]
         + generators.both_rules(CLIFF, horizon=3_000, learners="full"),
-        search=lambda: generators.mostly(
-            generators.scarce(3, 3, 3, horizon=st.integers(3_000, 10_000), **SETTINGS),
-            generators.tables(3, 3, 3, horizon=st.integers(8, 3_000), **SETTINGS),
+        search=lambda: generators.long_or_short(
+            3, 3, 3, st.integers(3_000, 10_000), st.integers(8, 3_000), **SETTINGS
         ),
         examples=80,
         shrink=halve(),

@@ -113,8 +113,7 @@ def _harmonic(n: int) -> Fraction:
 EXPENSIVE = {"rewards": [[0.25]], "costs": [[[1]]], "rho": [0.5]}
 TEMPTING = {**runs.BAIT, "rewards": [[0.25, 0], [0, 1]]}
 
-DRAWN = {
-    "horizon": st.integers(15_000, 30_000),
+DRAWN: dict[str, Any] = {
     "stop": generators.STOPS,
     "guess": st.sampled_from([1.0, 0.5, 0.25, 1.25]),
     "feedback": st.sampled_from(list(runs.PRIMALS)),
@@ -145,7 +144,9 @@ CLAIMS = [
             {**runs.CROSSED, "horizon": 20_000, "guess": 1, "feedback": "bandit"},
             *generators.both_rules(runs.CLIFF, horizon=20_000, guess=1, feedback="full"),
         ],
-        search=lambda: generators.scarce(3, 3, 3, **DRAWN),
+        search=lambda: generators.long_or_short(
+            3, 3, 3, st.integers(15_000, 30_000), st.integers(8, 3_000), **DRAWN
+        ),
         examples=30,
         shrink=halve(),
         latex=r"\mathrm{ALG} \geq \min(T_0, \mathrm{OPT}_{FD} - dT_0) - d\lambda - \mathrm{Reg}_P"

@@ -135,6 +135,8 @@ def _twice(table: dict[str, Any]) -> dict[str, Any]:
     return {**table, "costs": (np.array(table["costs"]) * [1, 0.5]).tolist(), "rho": table["rho"] * 2}
 
 
+DRAWN = {"p": st.sampled_from([None, 1, 2]), "feedback": st.just("full"), "stop": generators.STOPS}
+
 CLAIMS = [
     runs.rule_claim(
         "vector-bwk",
@@ -171,15 +173,7 @@ CLAIMS = [
                 (runs.CLIFF, 2, "full", "strict"),
             )
         ],
-        search=lambda: generators.scarce(
-            3,
-            3,
-            3,
-            p=st.sampled_from([None, 1, 2]),
-            horizon=st.sampled_from([48_000, 60_000]),
-            feedback=st.just("full"),
-            stop=generators.STOPS,
-        ),
+        search=lambda: generators.long_or_short(3, 3, 3, st.just(60_000), st.sampled_from([12, 60]), **DRAWN),
         examples=15,
         latex=r"\mathrm{ALG} \geq \min(\frac{1}{4(1+\varepsilon)}, \frac{3N}{40A})\,\mathrm{OPT}_{FD}"
         r" - \lambda N - \mathrm{Reg}",

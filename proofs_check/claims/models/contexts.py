@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,8 @@ from bwk_ref.model import Array, Matrix
 from proofs_check.claims.models import cases, faults, runs
 from proofs_check.claims.runs import PACED
 from proofs_check.faults import scaled
-from proofs_check.framework.claim import Claim, Inequality, halve, round_off
+from proofs_check.framework.claim import Claim, Inequality, halve, loses_at_most, round_off
+from proofs_check.framework.means import Expectation
 from proofs_check.price_certificate import hard_slack
 from proofs_check.stats import azuma
 
@@ -85,15 +87,39 @@ def every_run(parts: runs.Parts, rng: np.random.Generator, **case: Any) -> Itera
     return runs.primal_steps(setting, parts.certify(setting, rng, runs.tuning(setting, capped=True).dual))
 
 
+def _allowance(setting: cases.Setting, error: float, noise: float = 0) -> float:
+    """Theorem 1 with both regrets' bounds, if Err ≤ `error` and M is `noise` times a step's range."""
+    (dual, lam, width, _, _), T, n = runs.tuning(setting, True), setting.horizon, len(setting.rewards[0]) + 1
+    reg_p = bwk.LagrangeCBwLC(gamma=runs.ridge_tuning(setting)[1]).primal_bound(n, T, 1 + lam, error)
+    reg_d = dual.bound(lam, width, T, lam if np.any(setting.refill) else None)
+    return float(hard_slack(reg_p + (1 + 2 * lam) * noise, reg_d, lam, 1))
+
+
 def closed_form(parts: runs.Parts, rng: np.random.Generator, **case: Any) -> Inequality:
     setting = cases.Setting(**case)
-    (dual, lam, width, _, _), T, n = runs.tuning(setting, True), setting.horizon, len(case["rewards"][0]) + 1
-    policy = bwk.LagrangeCBwLC(gamma=runs.ridge_tuning(setting)[1])
-    reg_p = policy.primal_bound(n, T, 1 + lam, runs.likely_error(setting)) + azuma(T, 1 + 2 * lam, runs.DELTA)
-    allowance = hard_slack(reg_p, dual.bound(lam, width, T, lam if np.any(setting.refill) else None), lam, 1)
-    opt = bwk.lp_bound(setting.instance).value
-    loss = opt - parts.run(setting, rng, dual).reward
-    return Inequality(loss, allowance, "regret", delta=2 * runs.DELTA, vacuous=allowance >= opt)
+    allowance = _allowance(setting, runs.likely_error(setting), azuma(setting.horizon, 1, runs.DELTA))
+    opt, reward = bwk.lp_bound(setting.instance).value, parts.run(setting, rng, bwk.Capped()).reward
+    return loses_at_most(opt, reward, allowance, "regret", delta=2 * runs.DELTA)
+
+
+def in_expectation(parts: runs.Parts, rng: np.random.Generator, **case: Any) -> Iterator[Expectation]:
+    setting, dual = cases.Setting(**case), bwk.Capped()
+    opt, short = bwk.lp_bound(setting.instance).value, replace(setting, horizon=256)
+    yield Expectation(
+        lambda: opt - parts.run(setting, rng, dual).reward,
+        _allowance(setting, runs.ridge_tuning(setting)[0]),
+        "regret",
+        within=(opt - setting.horizon, opt),
+        runs=1_000,
+    )
+    if setting.contexts is None:
+        return
+    yield Expectation(
+        lambda: runs.squared_errors(short, parts.certify(short, rng, dual)).sum(),
+        runs.ridge_tuning(short)[0],
+        "Err",
+        within=(0, short.horizon),  # with labels, a forecast stays in [0, 1] as the outcomes do
+    )
 
 
 LINEAR = {**cases.TWO_CONTEXTS, "contexts": [[2.0, 0.5], [2.0, 0.5], [-1.0, 0.25], [-1.0, 0.25]]}
@@ -174,6 +200,17 @@ CLAIMS = [
             {**cases.GREEDY_TRAP, "horizon": 200_000},
             {**cases.REFILLING, "horizon": 1_000_000},
         ],
+    ),
+    Claim(
+        "contexts.in-expectation",
+        "With labels and hard budgets, E[Err] ≤ Ē, and LagrangeCBwLC expects to lose at most (1 + λ)√((n − "
+        "1)TĒ) + 1.5 λΓ√T + λ against OPT_LP, with 1 for 1.5 if nothing refills. The control's plan is a "
+        "tenth smaller.",
+        in_expectation,
+        subject=runs.SHIPPED,
+        control=faults.STINGY,
+        with_policy=faults.playing,
+        cases=[{**table, "horizon": 80_000} for table in (cases.TWO_CONTEXTS, PACED)],
         latex=r"\mathbb{E}[\mathrm{OPT}_{LP} - \mathrm{ALG}] \leq (1+\lambda)\sqrt{(n-1)T\bar E}"
         r" + 1.5\lambda\Gamma\sqrt{T} + \lambda",
     ),

@@ -143,6 +143,12 @@ def predictions(setting: Setting, run: PricedRun) -> Array:
     return forecasts(psi, run.arms, outcomes, run.problem.null_arm)
 
 
+def squared_errors(setting: Setting, run: PricedRun) -> Array:
+    """The terms of Err."""
+    truth = np.dstack(means(setting))[setting.rows(run.trace)[run.times]]
+    return np.asarray((run.p * abs(predictions(setting, run) - truth).max(axis=2) ** 2).sum(axis=1))
+
+
 def primal_steps(setting: Setting, run: PricedRun) -> Iterator[Inequality]:
     """What bounds the primal's regret on every interval: a best reply, or the weights and Err."""
     tolerance = round_off(setting.horizon, float(run.scale.max()))
@@ -151,7 +157,7 @@ def primal_steps(setting: Setting, run: PricedRun) -> Iterator[Inequality]:
         yield Inequality(loss, 0, "Reg_P ≤ 0 in every round", tolerance=tolerance, gauge=False)
         return
     r, c = (table[setting.rows(run.trace)[run.times]] for table in means(setting))
-    errors = (run.p * abs(predictions(setting, run) - np.dstack([r, c])).max(axis=2) ** 2).sum(axis=1)
+    errors = squared_errors(setting, run)
     mean, (_, gamma) = run.priced(r, c), ridge_tuning(setting)
     loss = mean.max(axis=1) - (run.p * mean).sum(axis=1)
     allowed = bwk.LagrangeCBwLC(gamma=gamma).primal_bound(r.shape[1], 1, run.scale, errors)

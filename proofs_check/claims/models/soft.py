@@ -13,6 +13,7 @@ from proofs_check import price_certificate
 from proofs_check.claims import generators
 from proofs_check.claims.models import cases, faults, runs
 from proofs_check.framework.claim import Claim, Inequality, halve
+from proofs_check.framework.means import Expectation
 
 
 def capped(parts: runs.Parts, rng: np.random.Generator, **case: Any) -> Iterator[Inequality]:
@@ -26,6 +27,20 @@ def capped(parts: runs.Parts, rng: np.random.Generator, **case: Any) -> Iterator
     bound = dual.bound(lam, width, setting.horizon)
     yield from price_certificate.capped(run, best, lam, bound, prices, (r[rows], c[rows]), parts.violation)
     yield from runs.primal_steps(setting, run)
+
+
+def in_expectation(parts: runs.Parts, rng: np.random.Generator, **case: Any) -> Iterator[Expectation]:
+    setting = cases.Setting(**case)
+    (dual, lam, width, _, zeta), T = runs.tuning(setting, capped=True), setting.horizon
+    opt, D = bwk.lp_bound(setting.instance).value, dual.bound(lam, width, T)
+    most = T * (setting.tables[1].max(axis=(0, 1)) - setting.rho).max()
+
+    def loss() -> float:
+        trace = parts.run(setting, rng, dual)
+        return float(opt - trace.reward + lam * trace.violation.max())
+
+    yield Expectation(loss, D, "OPT_LP − ALG + λV", within=(opt - T, opt + lam * most), runs=1_000)
+    yield Expectation(lambda: parts.run(setting, rng, dual).violation.max(), zeta * D, "V", within=(0, most))
 
 
 def uncapped(parts: runs.Parts, rng: np.random.Generator, **case: Any) -> Iterator[Inequality]:
@@ -62,6 +77,8 @@ LATE_COST = {
 STEADY_ROI = {**cases.ROI, "rewards": [[1, 0]], "costs": [[[0.125], [-0.125]]], "preview": True}
 STEEP_ROI = {**STEADY_ROI, "costs": [[[0.0625], [-1]]]}
 """q* = 16/17, and the bound on the prices is about 1/ζ = 1."""
+NOISY_ROI = {**cases.ROI, "costs": [[[0.25], [-0.25]], [[0.5], [-0.125]]]}
+LENIENT = faults.dual_with(rho=lambda rho: rho + 1 / 32)
 SLOWER = faults.dual_with(eta=lambda eta: 0.9 * eta)
 
 CLAIMS = [
@@ -73,7 +90,7 @@ CLAIMS = [
         "by 1/32.",
         capped,
         subject=runs.SHIPPED,
-        control=faults.dual_with(rho=lambda rho: rho + 1 / 32),
+        control=LENIENT,
         faults={
             "a cap a fifth below q*": faults.dual_with(ceiling=lambda _: 0.8 * 4),
             "null taken to be safe for ROI": faults.NULL_IS_SAFE,
@@ -88,6 +105,17 @@ CLAIMS = [
         shrink=halve(least=32),
         latex=r"\mathrm{OPT}_{LP} - \mathrm{ALG} + \lambda V \leq D,"
         r"\quad (\lambda - \|q^*\|_1) V \leq D + M^*",
+    ),
+    Claim(
+        "soft.in-expectation",
+        "With a preview and the dual capped at λ = 2/ζ, E[OPT_LP − ALG + λV] ≤ λΓ√T and E[V] ≤ 2Γ√T. The "
+        "control's plan is larger by 1/32.",
+        in_expectation,
+        subject=runs.SHIPPED,
+        control=LENIENT,
+        with_policy=faults.playing,
+        cases=[{**NOISY_ROI, "horizon": 8_000, "preview": True}],
+        latex=r"\mathbb{E}[\mathrm{OPT}_{LP} - \mathrm{ALG} + \lambda V] \leq \lambda\Gamma\sqrt{T}",
     ),
     Claim(
         "soft.uncapped",
