@@ -158,6 +158,7 @@ class AugmentedBandit(_Augmented):
         if self.policy.full:
             raise InputError("AugmentedBandit needs a worst-case policy with bandit feedback")
         self.r, self.c = np.zeros(problem.n_arms), np.zeros((problem.n_arms, problem.n_resources))
+        self.no_reward, self.no_cost = self.r.copy(), self.c.copy()
 
     def act(self) -> int:
         live = self.account_W.status == FREE
@@ -169,8 +170,10 @@ class AugmentedBandit(_Augmented):
         if self.side == PREDICTION:
             self.account_A.charge(cost)
         if self.account_W.status == FREE:
-            i, own = self.proposal, 1.0 if self.side == WORST_CASE else 0.0
-            self.r[i] = own * reward
-            self.c[i] = own * cost
-            self.policy.observe(i, self.r, self.c)
-            self.account_W.charge(self.c[i])
+            if self.side == WORST_CASE:
+                self.r[arm] = reward
+                self.c[arm] = cost
+                self.policy.observe(arm, self.r, self.c)
+                self.account_W.charge(cost)
+            else:
+                self.policy.observe(self.proposal, self.no_reward, self.no_cost)

@@ -78,9 +78,9 @@ class PrimalDualBwK(Algorithm):
         if self.t >= len(self.u):
             self.v.observe_all(self.L[arm])
         self.t += 1
-        self.N[arm] += 1
-        self.rewards[arm] += reward
+        self.N[arm] = N = float(self.N[arm]) + 1
+        self.rewards[arm] = r = float(self.rewards[arm]) + reward
         self.costs[arm] += np.minimum(cost / self.max_cost, 1.0)  # in [0, 1], whatever the budgets
-        N, r, c, C_rad = float(self.N[arm]), float(self.rewards[arm]), self.costs[arm], self.C_rad
+        c, C_rad = self.costs[arm], self.C_rad
         self.u[arm] = min(r / N + radius(r / N, N, C_rad), 1.0)
         self.L[arm, :-1] = np.maximum(c / N - radius(c / N, N, C_rad), 0.0) * self.max_cost

@@ -54,21 +54,23 @@ class ScaledLagrangeBwK(Algorithm):
         self.dual_learner = start_full(self.dual, "dual", Game(d + 1, problem.horizon, rho), rng)
         self.lam, self.S, self.eta, self.x = 1 / rho, 0.0, 0.0, 1.0  # x is the last root of `tsallis`
         self.max_cost, self.c, self.prices = np.full(d, problem.max_cost), np.full(d + 1, rho), np.zeros(d)
-        self.G, self.estimate, self.p = np.zeros((3, n))
+        self.G, self.p = np.zeros((2, n))
 
     def act(self) -> Array:
         self.prices[:] = self.lam * self.dual_learner.act()[:-1]
-        size = max(self.prices @ self.max_cost, 1.0)
+        size = max(float(self.prices @ self.max_cost), 1.0)
         self.S += size * size
         self.eta = self.rate / math.sqrt(self.S)
         self.x = tsallis(self.G, self.eta, self.x, self.p)
         return self.p
 
     def observe(self, arm: int, reward: float, cost: Array) -> None:
-        estimate, p, payoff = self.estimate, self.p, reward - self.prices @ cost
-        # Measured from 1, a rare arm's estimate can only fall. Measured from 0, it varies less.
-        estimate[:] = np.where(p < self.eta * self.eta, 1.0, 0.0)
-        estimate[arm] += (payoff - estimate[arm]) / p[arm]
-        self.G += estimate
+        G, p, payoff = self.G, self.p, reward - float(self.prices @ cost)
+        # Measured from b = 1, a rare arm's estimate can only fall. Measured from 0, it varies less.
+        rare, played = self.eta * self.eta, float(p[arm])
+        b = 1.0 if played < rare else 0.0
+        total = float(G[arm]) + (b + (payoff - b) / played)
+        G += np.where(p < rare, 1.0, 0.0)
+        G[arm] = total
         self.c[:-1] = cost
         self.dual_learner.observe_all(self.c)

@@ -18,14 +18,15 @@ def descend(y: Array, eta: float, g: Array, cap: float) -> float:
 
     The point is max(y − θ, 0), and Newton's method from θ = 0 reaches θ in at most len(y) steps.
     """
-    y += eta * g
-    theta = 0.0
-    for _ in range(len(y)):
-        excess = np.maximum(y - theta, 0.0).sum(initial=-cap)
-        if excess <= 0:
-            break
-        theta += excess / (y > theta).sum()
-    y[:] = np.maximum(y - theta, 0.0)
+    y[:] = np.maximum(y + eta * g, 0.0)
+    theta, excess = 0.0, y.sum(initial=-cap)
+    if excess > 0:
+        for _ in range(len(y)):
+            theta += excess / (y > theta).sum()
+            excess = np.maximum(y - theta, 0.0).sum(initial=-cap)
+            if excess <= 0:
+                break
+        y[:] = np.maximum(y - theta, 0.0)
     return float(y.sum())
 
 

@@ -23,7 +23,7 @@ def tsallis(G: Array, eta: float, x: float, p: Array) -> float:
     """
     lead, root = float(G.max()), p  # p holds its square root until the end
     while True:
-        root[:] = 1 / (eta / 2 * (lead - G) + x)
+        root[:] = 1.0 / (eta / 2 * (lead - G) + x)
         mass = float(root @ root)
         if not abs(mass - 1) > NEWTON_TOLERANCE:
             break
