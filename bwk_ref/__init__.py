@@ -6,6 +6,7 @@ from bwk_ref.algorithms.baselines import BudgetBlind, Fixed
 from bwk_ref.algorithms.bernstein import BernsteinUCB
 from bwk_ref.algorithms.contextual import LagrangeCBwLC
 from bwk_ref.algorithms.dual_descent import DualDescent
+from bwk_ref.algorithms.handover import Handover
 from bwk_ref.algorithms.lagrange import LagrangeBwK
 from bwk_ref.algorithms.optimist import OptimisticLagrange
 from bwk_ref.algorithms.primal_dual import PrimalDualBwK
@@ -70,6 +71,7 @@ __all__ = [
     "Fixed",
     "Game",
     "GradientDescent",
+    "Handover",
     "Hedge",
     "InputError",
     "Instance",

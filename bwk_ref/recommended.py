@@ -6,20 +6,21 @@
 True
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from bwk_ref.algorithms.bernstein import BernsteinUCB
 from bwk_ref.algorithms.dual_descent import DualDescent
+from bwk_ref.algorithms.handover import Handover
 from bwk_ref.algorithms.lagrange import LagrangeBwK
 from bwk_ref.algorithms.optimist import OptimisticLagrange
 from bwk_ref.algorithms.scaled import ScaledLagrangeBwK
 from bwk_ref.learners import AdaHedge, GradientDescent
 from bwk_ref.learners.scale_free import NormPrices, ScaleFree
 from bwk_ref.model import Problem
-from bwk_ref.model.rule import Algorithm, Rule
+from bwk_ref.model.rule import Algorithm
 
 stochastic = BernsteinUCB()
 """Bandit feedback on i.i.d. input. At a constant ρ it has no regret, with high probability."""
@@ -38,19 +39,19 @@ class Default:
     supports = ("refills", "soft", "norm")
 
     def choose(self, problem: Problem) -> Algorithm:
-        if not (problem.features or problem.normed):
-            return stochastic
-        dual = NormPrices() if problem.normed else ScaleFree()
-        if "preview" in problem.features:
+        dual, features = NormPrices() if problem.normed else ScaleFree(), problem.features
+        if "preview" in features:
             return DualDescent(dual)
-        if "plan" in problem.features:  # it foretells a drift, so look again more often
-            return OptimisticLagrange(dual, revisit=2)
-        return OptimisticLagrange(dual)
+        policy = OptimisticLagrange(dual)
+        if "contexts" not in features:
+            policy = replace(policy, explore=1, revisit=0.5, change=4)
+        if "plan" in features:  # it foretells a drift, so look again more often
+            return replace(policy, revisit=3)
+        return policy if features or problem.normed else Handover(replace(policy, wait=15), adversarial)
 
     def __call__(self, problem: Problem, rng: np.random.Generator) -> Any:
-        # Not Algorithm's own call, which refuses an ℓ_p budget: here the dual provides for one.
-        return Rule.__call__(self.choose(problem), problem, rng)
+        return self.choose(problem)(problem, rng)
 
 
 default = Default()
-"""Any model, at any scale of costs. docs/algorithms/default.md says what is proven."""
+"""Any model, at any scale of costs. In the classical one it has both guarantees of `adversarial`."""

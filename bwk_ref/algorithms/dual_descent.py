@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from bwk_ref.learners.duals import DualFactory, Uncapped, start_dual
+from bwk_ref.learners.duals import DualFactory, Uncapped, constraints_of, start_dual
 from bwk_ref.model import Array, Matrix, Problem
 from bwk_ref.model.errors import InputError
 from bwk_ref.model.rule import Algorithm
@@ -27,7 +27,10 @@ class DualDescent(Algorithm):
     """
 
     dual: DualFactory | None = field(default=Uncapped())
-    supports = ("refills", "soft")
+
+    @property
+    def supports(self) -> tuple[str, ...]:
+        return constraints_of(self.dual)
 
     def bound(self, lam: Any, Gamma: Any, T: Any, m: Any = math) -> Any:
         """OPT_plan − E[ALG] with the default dual, under hard budgets with no refill, if λ ≥ 1/min ρ_t."""

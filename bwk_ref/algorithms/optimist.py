@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from bwk_ref.learners.duals import DualFactory, start_dual
+from bwk_ref.learners.duals import DualFactory, constraints_of, start_dual
 from bwk_ref.learners.forecasts import ByFeatures, ByLabel
 from bwk_ref.learners.scale_free import ScaleFree
 from bwk_ref.model import Array, Problem, validation
@@ -18,6 +18,8 @@ DOUBT = 0.1
 
 If the constraints can be kept, the best mean of that is at least the LP's value, so some forecast is wrong.
 """
+POOR, SPARE = 4.0, 1.25
+"""An arm is poor if it pays under POOR/T^(1/3). It leaves time to spare if it costs SPARE times the pace."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,10 @@ class OptimisticLagrange(Algorithm):
         explore: c.
         revisit: v. An arm gains v/(K√T) of the average reward in each round that it waits, so that one which
             was unlucky, or has improved, is tried again. That costs about v/√T of the reward.
+        change: s. An arm is forgotten once its rewards, each less the average before it, sum to more than s
+            standard deviations and s²/3. Contexts move those rewards too, so it is meant for play without.
+        wait: so many idle rounds follow each other one, while `can_wait`. On i.i.d. input they would come
+            anyway, and on a sequence they keep budget for better rounds. It is meant for the classical model.
 
     >>> import bwk_ref as bwk
     >>> instance = bwk.Stochastic([[1, 0], [0, 1]], [[1, 1], [1, 1]], 3000, 4000, contexts=["day", "night"])
@@ -43,11 +49,18 @@ class OptimisticLagrange(Algorithm):
     dual: DualFactory | None = field(default=ScaleFree())
     explore: float = 0.25
     revisit: float = 0.25
-    supports = ("refills", "soft")
+    change: float | None = None
+    wait: int = 0
+
+    @property
+    def supports(self) -> tuple[str, ...]:
+        return constraints_of(self.dual)
 
     def __post_init__(self) -> None:
         validation.between(self.explore, "explore")
         validation.between(self.revisit, "revisit")
+        validation.positive_or_none(change=self.change)
+        validation.between(self.wait, "wait", closed=True)
 
     def begin(self, problem: Problem, rng: np.random.Generator) -> None:
         K, d, self.T = problem.null_arm, problem.n_resources, problem.horizon
@@ -55,10 +68,12 @@ class OptimisticLagrange(Algorithm):
         self.forecast = (ByLabel() if problem.labelled else ByFeatures())(problem, rng)
         self.parameters = K * self.forecast.size
         self.c, self.v = float(self.explore), self.revisit / (K * math.sqrt(self.T))
-        self.N, self.last, self.U = np.zeros((3, K))
+        self.s, self.poor = float(self.change or math.inf), POOR / self.T ** (1 / 3)
+        self.N, self.last, self.U, self.surprise = np.zeros((4, K))
         self.mean, self.squares = np.zeros((2, K, d + 1))  # an outcome is the costs, and then the reward
         (self.y, self.step), (self.q, self.least) = np.zeros((2, d + 1)), np.zeros((2, d))
-        self.t = self.free = 0
+        self.t = self.free = self.idle = 0
+        self.left = float(problem.budget * d)
         self.earned = self.hope = self.doubt = 0.0
 
     def act(self, context: Array) -> int:
@@ -67,6 +82,8 @@ class OptimisticLagrange(Algorithm):
         self.forecast.predict(context, self.N, mean)
         if self.free < len(U):
             return int(self.free)
+        if self.idle > 0:
+            return len(U)
         usual, sober = (1 + self.earned) / (1 + self.free), 0.0  # sober: the best payoff with no bonus
         share = (self.T - self.t) * usual / self.parameters
         for i in range(len(U)):
@@ -85,10 +102,19 @@ class OptimisticLagrange(Algorithm):
         return best if U[best] > 0 else len(U)
 
     def observe(self, arm: int, reward: float, cost: Array) -> None:
+        if self.idle > 0 and arm == len(self.N):
+            self.idle -= 1
+            self.forced(cost)
+            return
         if arm < len(self.N):
             y, step = self.y, self.step
             y[:-1] = cost
             y[-1] = reward
+            self.surprise[arm] += reward - self.mean[arm, -1] if self.N[arm] > 0 else 0.0
+            if abs(self.surprise[arm]) > self.s * (math.sqrt(self.squares[arm, -1]) + self.s / 3):
+                self.N[arm] = self.surprise[arm] = 0.0
+                self.squares[arm] = 0.0
+                self.forecast.forget(arm)
             self.forecast.update(arm, y)
             self.N[arm] += 1
             step[:] = y - self.mean[arm]
@@ -99,6 +125,17 @@ class OptimisticLagrange(Algorithm):
                 self.last[arm] = self.free
         self.dual_learner.observe(cost)
         self.t, self.free, self.earned = self.t + 1, self.free + 1, self.earned + reward
+        self.left -= cost.sum()
+        if self.wait > 0 and self.can_wait():
+            self.idle = int(self.wait)
+
+    def can_wait(self) -> bool:
+        """Whether every arm is poor, and each that pays at all leaves time to spare."""
+        r, spend = self.mean[:, -1], SPARE * self.left / max(self.T - self.t, 1)
+        for i in range(len(r)):
+            if r[i] > self.poor or (r[i] > 0 and self.mean[i, :-1].sum() < spend):
+                return False
+        return self.earned > 0
 
     def forced(self, cost: Array) -> None:
         self.dual_learner.forced()

@@ -57,7 +57,7 @@ class ThompsonSampling(Algorithm):
             raise InputError(f"there are {len(self.price)} prices for {K} real arms")
         self.draws, self.coins = rng.spawn(2)
         self.B, self.T, self.updated = np.full(d, problem.budget, float), T, self.pace == "updated"
-        self.lp, self.b, self.max_cost = simplex(K, d), self.B / T, np.full(d, problem.max_cost)
+        self.lp, self.b, self.max_cost = simplex(K, d), np.zeros(d), np.full(d, problem.max_cost)
         # A column for each cost, and then one for the reward unless the prices give it.
         self.alpha, self.beta, self.theta = np.ones((3, K, d + (self.prices is None)))
         self.r, self.c, self.success = np.zeros(K), np.zeros((K, d)), np.zeros(d + 1)
@@ -69,13 +69,13 @@ class ThompsonSampling(Algorithm):
             self.r[:] = self.price * self.c[:, 0]
         else:
             self.r[:] = self.theta[:, -1]
+        self.b[:] = self.B / self.T
         return self.lp.solve(self.r, self.c, self.b)
 
     def observe(self, arm: int, reward: float, cost: Array) -> None:
         if self.updated:
             self.B -= cost
             self.T -= 1
-            self.b[:] = self.B / max(self.T, 1)
         if arm < len(self.r):
             success, columns = self.success, len(self.theta[arm])
             success[-1] = self.coins.random() < reward

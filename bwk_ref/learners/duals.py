@@ -147,6 +147,11 @@ class GuardedDual:
         self.dual.forced()
 
 
+def constraints_of(dual: DualFactory | None) -> tuple[str, ...]:
+    """What an algorithm supports if it leaves the constraints to this dual."""
+    return getattr(dual, "supports", ("refills", "soft"))
+
+
 def start_dual(factory: DualFactory | None, problem: Problem, rng: np.random.Generator) -> Dual:
     """A fresh dual. None is Capped, or Uncapped if a constraint is soft."""
     if hasattr(factory, "observe_all"):

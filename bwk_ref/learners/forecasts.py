@@ -5,33 +5,27 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from bwk_ref.model import Array, Matrix, Problem, validation
-from bwk_ref.model.errors import InputError
 from bwk_ref.model.rule import Rule
 
 PRIOR = 10.0
 """How many pulls the belief is worth that the context does not matter."""
 
 
-def _zeros(*shape: int) -> Array:
-    if (cells := math.prod(shape)) > validation.MAX_CELLS:
-        raise InputError(
-            f"the forecasts would keep {cells:,} numbers, and the limit is {validation.MAX_CELLS:,}: "
-            "use fewer labels or features"
-        )
-    return np.zeros(shape)
+_zeros = functools.partial(validation.zeros, "use fewer labels or features: the forecasts")
 
 
 @dataclass(frozen=True)
 class ByLabel(Rule):
     """The average under this label, with PRIOR more pulls at the arm's average under all."""
 
-    _entries = ("predict", "update")
+    _entries = ("predict", "update", "forget")
 
     def begin(self, problem: Problem, rng: np.random.Generator) -> None:
         K, d, self.size = problem.null_arm, problem.n_resources, problem.context_size
@@ -49,22 +43,23 @@ class ByLabel(Rule):
         self.N[self.label, arm] += 1
         self.sums[self.label, arm] += outcome
 
+    def forget(self, arm: int) -> None:
+        self.N[:, arm] = 0.0
+        self.sums[:, arm] = 0.0
+
 
 @dataclass(frozen=True)
 class ByFeatures(Rule):
     """Ridge regression with an all but free intercept, on features standardised by the rounds so far."""
 
-    _entries = ("predict", "update")
+    _entries = ("predict", "update", "forget")
 
     def begin(self, problem: Problem, rng: np.random.Generator) -> None:
         K, d, m = problem.null_arm, problem.n_resources, problem.context_size
-        self.size, self.seen, self.scale = (
-            m + 1,
-            0,
-            np.array([s or 1.0 for s in problem.context_scale], float),
-        )
+        self.size, self.seen, self.scale = m + 1, 0, np.array(problem.context_scale, float)
         self.centre, self.spread, self.psi = np.zeros(m), np.zeros(m), np.ones(m + 1)
-        self.A_inv = _zeros(K, m + 1, m + 1) + np.diag([1 / PRIOR] * m + [1e3])
+        self.A_inv, self.prior = _zeros(K, m + 1, m + 1), np.diag([1 / PRIOR] * m + [1e3])
+        self.A_inv += self.prior
         self.theta, self.u = np.zeros((K, m + 1, d + 1)), np.zeros((K, m + 1))
         self.y_hat, self.w = np.zeros((K, d + 1)), np.zeros(K)
 
@@ -90,3 +85,10 @@ class ByFeatures(Rule):
             gain = self.u[arm, k] / (1 + self.w[arm])
             self.A_inv[arm, k] -= gain * self.u[arm]
             self.theta[arm, k] += gain * (outcome - self.y_hat[arm])
+
+    def forget(self, arm: int) -> None:
+        self.A_inv[arm] = self.prior
+        self.theta[arm] = 0.0
+        self.y_hat[arm] = 0.0
+        self.u[arm] = self.prior @ self.psi
+        self.w[arm] = self.u[arm] @ self.psi

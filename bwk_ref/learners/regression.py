@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,7 +14,6 @@ from bwk_ref.engine.state import Trust, trust
 from bwk_ref.learners.duals import least_costs
 from bwk_ref.learners.protocol import answer, start_part
 from bwk_ref.model import Array, Matrix, Problem, validation
-from bwk_ref.model.errors import InputError
 from bwk_ref.model.rule import Rule
 
 
@@ -51,14 +51,10 @@ class Ridge(Rule):
     def begin(self, problem: Problem, rng: np.random.Generator) -> None:
         K, d, self.labelled = problem.n_arms - 1, problem.n_resources, bool(problem.labelled)
         labels, k = (problem.context_size, 1) if self.labelled else (1, problem.context_size + 1)
-        if (cells := labels * K * k * (k + 1 + d)) > validation.MAX_CELLS:
-            raise InputError(
-                f"Ridge would keep {cells:,} numbers, and the limit is {validation.MAX_CELLS:,}: "
-                "use fewer features, or an oracle of your own"
-            )
-        self.scale = np.array([scale or 1.0 for scale in problem.context_scale], dtype=np.float64)
+        zeros = functools.partial(validation.zeros, "use fewer features, or an oracle of your own: Ridge")
+        self.A_inv, self.b = zeros(labels * K, k, k) + np.eye(k), zeros(labels * K, k, 1 + d)
+        self.scale = np.array(problem.context_scale, float)
         self.psi, self.u, self.y_hat = np.full(k, 1 / math.sqrt(k)), np.zeros(k), np.zeros((K, 1 + d))
-        self.A_inv, self.b = np.tile(np.eye(k), (labels * K, 1, 1)), np.zeros((labels * K, k, 1 + d))
 
     def embed(self, context: Array) -> int:
         """Sets ψ, and returns the block of arm 0."""

@@ -65,6 +65,8 @@ class ScaleFree(Rule):
 class NormPrices(Rule):
     """For an ℓ_p budget: ScaleFree prices the norm of the spend, and its gradient shares that price out."""
 
+    supports = ("norm",)
+
     def begin(self, problem: Problem, rng: np.random.Generator) -> None:
         self.p, self.spent = float(problem.norm), reserve(problem)
         self.q, self.rise = np.zeros(problem.n_resources), np.zeros(1)

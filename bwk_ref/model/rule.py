@@ -42,7 +42,9 @@ class Algorithm(Rule):
     "soft" are the other constraints. Any algorithm may ignore "contexts", a "preview" or a "plan".
     """
 
-    supports: ClassVar[tuple[str, ...] | None] = ()
+    @property
+    def supports(self) -> tuple[str, ...] | None:
+        return ()
 
     def __call__(self, problem: Problem, rng: np.random.Generator) -> Any:
         require_support(self, problem)

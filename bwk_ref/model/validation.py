@@ -36,6 +36,13 @@ def count(value: Any, name: str, most: int = MAX_HORIZON) -> int:
     return int(value)
 
 
+def zeros(what: str, *shape: int) -> Array:
+    """An array for an algorithm to keep, unless it is too large."""
+    if (cells := math.prod(shape)) > MAX_CELLS:
+        raise InputError(f"{what} would keep {cells:,} numbers, and the limit is {MAX_CELLS:,}")
+    return np.zeros(shape)
+
+
 def between(value: float, name: str, low: float = 0, high: float = math.inf, closed: bool = False) -> None:
     """Refuses a value outside (low, high), or outside [low, high] if `closed`."""
     if not isinstance(value, (int, float, np.number)) or not (

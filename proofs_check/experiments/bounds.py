@@ -30,16 +30,22 @@ def proven(policy: Any, setting: Setting) -> Bound | None:
         except Exception as error:
             found = Bound(float("nan"), f"regret_bound(problem, opt) raised {type(error).__name__}: {error}")
     elif not (setting.chosen or p.normed or p.soft.any()) and p.pace.min() > 0:
+        policy = policy.choose(p) if policy is bwk.recommended.default else policy
         if instance.kind == "stochastic":
             found = _priced(policy, p) or (None if p.features else _classical(policy, p, opt))
-        elif instance.kind == "adversarial" and not p.features and (slack := _lagrangian(policy, p)):
+        elif instance.kind == "adversarial" and not p.features and (slack := _lagrangian(policy, p, p.rho)):
             found = slack._replace(value=slack.value + (1 - p.rho) * opt)
     return found and found._replace(value=found.value * instance.max_reward)
 
 
-def _lagrangian(policy: Any, p: bwk.Problem) -> Bound | None:
-    """On OPT_LP − ALG, and on ρ OPT_FD − ALG."""
+def _lagrangian(policy: Any, p: bwk.Problem, weight: float) -> Bound | None:
+    """On OPT_LP − ALG, and on ρ OPT_FD − ALG. `weight` is that of Handover's bound."""
     n, d, T, lam = certificate.sizes(p)
+    if type(policy) is bwk.Handover and (safe := _lagrangian(policy.fallback, p, weight)):
+        own = policy.bound(weight, n - 1, d, T, T / max(lam, 1))
+        return Bound(
+            own + safe.value, MEAN if safe.holds == MEAN else f"with probability {0.99 - 2 * DELTA:g}"
+        )
     if type(getattr(policy, "dual", None)) not in DUALS:
         return None
     if type(policy) is bwk.ScaledLagrangeBwK:
@@ -53,15 +59,13 @@ def _lagrangian(policy: Any, p: bwk.Problem) -> Bound | None:
 
 def _classical(policy: Any, p: bwk.Problem, opt: float) -> Bound | None:
     sizes = opt, p.null_arm, p.n_resources, p.horizon, p.budget
-    if policy is bwk.recommended.default:
-        policy = policy.choose(p)
     if type(policy) is bwk.BernsteinUCB:
         return Bound(policy.bound(*sizes, DELTA), LIKELY)
     if type(policy) is bwk.UCBBwK:
         return Bound(
             policy.bound(*sizes), f"with probability {1 - policy.delta * (1 + bool(policy.vanish)):g}"
         )
-    return _lagrangian(policy, p)
+    return _lagrangian(policy, p, 1 + opt / p.budget)
 
 
 def _priced(policy: Any, p: bwk.Problem) -> Bound | None:

@@ -1,12 +1,13 @@
 """How the recommended configurations were chosen, and what they earn.
 
-    python tests/benchmarks/tuning.py [stochastic|adversarial|full ...]   the candidates' scores
+    python tests/benchmarks/tuning.py [stochastic|adversarial|full|default ...]   the candidates' scores
     python tests/benchmarks/tuning.py catalog [humaneval_agents.csv]      the catalog's rewards
 
 A score is the reward over the benchmark. docs/guide/baselines.md says how the scores decide.
 """
 
 import csv
+import itertools
 import sys
 
 import numpy as np
@@ -14,7 +15,7 @@ import numpy as np
 import bwk_ref as bwk
 from bwk_ref import instances
 
-REPLICAS = {"stochastic": 20, "adversarial": 8, "full": 8}
+REPLICAS = {"stochastic": 20, "adversarial": 8, "full": 8, "default": 8}
 
 
 def table(rng, K, d, T, rho, skew):
@@ -70,6 +71,27 @@ def sequences():
         yield instances.rising_rewards(4, 3, T // 4)
 
 
+def levels():
+    """Phases whose rewards differ up to twentyfold in scale, as they are and as coins."""
+    rng = np.random.default_rng(7)
+    for T, (K, d, rho, n), coins in itertools.product(
+        (3_000, 20_000, 60_000), [(2, 1, 0.3, 2), (3, 1, 0.15, 3), (4, 2, 0.25, 4), (6, 1, 0.4, 8)], (0, 1)
+    ):
+        rewards, costs = rng.random((n, K)) * 20.0 ** -rng.random((n, 1)), rng.uniform(0.2, 1, (n, K, d))
+        rewards, costs = (np.repeat(each, T // n, axis=0) for each in (rewards, costs))
+        yield bwk.Adversarial(rng.random(rewards.shape) < rewards if coins else rewards, costs, rho * T)
+
+
+def unrelated_sequences():
+    """Those of `sequences` that have no relative on the scoreboard."""
+    return (instance for k, instance in enumerate(sequences()) if k % 7 < 4)
+
+
+def handover(**changes):
+    first = bwk.OptimisticLagrange(**{"explore": 1, "revisit": 0.5, "change": 4, "wait": 15, **changes})
+    return bwk.Handover(first, bwk.recommended.adversarial)
+
+
 DUALS = [bwk.Hedge(), bwk.AdaHedge(), *(bwk.GradientDescent(scale=s) for s in (0.125, 0.25, 0.5, 1, 2))]
 CANDIDATES = {
     "stochastic": [
@@ -89,12 +111,17 @@ CANDIDATES = {
         bwk.LagrangeBwK(bwk.Hedge(), bwk.Hedge()),
         *(bwk.LagrangeBwK(bwk.AdaHedge(), dual) for dual in DUALS),
     ],
+    "default": [
+        *(handover(**changes) for changes in ({}, {"explore": 0.25}, {"change": None}, {"wait": 0})),
+        bwk.recommended.stochastic,
+        bwk.recommended.adversarial,
+    ],
 }
+GROUPS = {"stochastic": [awkward_instances], "default": [awkward_instances, unrelated_sequences, levels]}
 
 
 def compare(setting):
-    second = awkward_instances if setting == "stochastic" else sequences
-    groups = {source.__name__: list(source()) for source in (stochastic_instances, second)}
+    groups = {f.__name__: list(f()) for f in (stochastic_instances, *GROUPS.get(setting, [sequences]))}
     best = {name: np.array([[bwk.benchmark(x).value] for x in group]) for name, group in groups.items()}
     print(f"{setting}: on {' and '.join(groups)}, the mean score, the mean worst run, and the worst run")
     replicas = REPLICAS[setting]

@@ -57,6 +57,15 @@ def _forecast(z: Matrix, labelled: bool, own: Any, y: Matrix) -> tuple[Array, fl
     return u @ z[own].T @ y, u @ z[-1]
 
 
+def _remembered(rewards: Array) -> int:
+    """The first of an arm's pulls that it has not forgotten."""
+    before_each = before(rewards[:, None])[:, 0] / np.maximum(np.arange(len(rewards)), 1)
+    surprise, n = (rewards - before_each), np.arange(1, len(rewards) + 1)
+    squares = before((surprise**2 * (1 - 1 / n))[:, None])[:, 0]
+    alarms = np.flatnonzero(abs(surprise.cumsum() - rewards[0]) > 4 * (np.sqrt(squares) + 4 / 3))
+    return int(alarms[0] + _remembered(rewards[alarms[0] :])) if len(alarms) else 0
+
+
 def optimism(setting: cases.Setting, run: PricedRun) -> Iterator[Inequality]:
     K, T, labelled = run.problem.null_arm, setting.horizon, run.problem.labelled
     z = np.array(setting.contexts or [0] * len(setting.rewards), float)[setting.rows(run.trace)[run.times]]
@@ -65,10 +74,8 @@ def optimism(setting: cases.Setting, run: PricedRun) -> Iterator[Inequality]:
         past = (z[: t + 1] - z[0] for t in range(len(z)))
         scores = [(x[-1] - x.mean(axis=0)) / (x.std(axis=0) * math.sqrt(z.shape[1]) + 1e-300) for x in past]
         z = np.column_stack([scores, np.ones(len(z))])
-    y, revisit = (
-        np.column_stack([run.played(run.costs), run.played(run.rewards)]),
-        2 if setting.shape else 0.25,
-    )
+    y, blind = np.column_stack([run.played(run.costs), run.played(run.rewards)]), setting.contexts is None
+    explore, revisit = 1 if blind else 0.25, 3 if setting.shape else 0.5 if blind else 0.25
     yield Inequality.equal(run.arms[:K], np.arange(K)[: len(y)], "each arm is tried")
     paid = y[:, -1] - (run.q * y[:, :-1]).sum(axis=1)
     last, loss, doubt = np.flatnonzero(run.arms[:K] < K) * (paid[:K] < 0), 0.0, 0
@@ -76,9 +83,10 @@ def optimism(setting: cases.Setting, run: PricedRun) -> Iterator[Inequality]:
         q, usual, (sober, U) = run.q[t], (1 + y[:t, -1].sum()) / (1 + t), np.zeros((2, K + 1))
         for i in range(K):
             own = np.flatnonzero(run.arms[:t] == i)
+            own = own[_remembered(y[own, -1]) :] if blind else own
             (mean, w), price = _forecast(z[: t + 1], labelled, own, y[own]), q @ y[own, :-1].mean(axis=0)
             affordable = (T - run.times[t]) * usual / (usual + max(price, 0))
-            zw = w * (math.log(1 + affordable * w / size) / 4 + doubt / 10)
+            zw = w * (math.log(1 + affordable * w / size) * explore + doubt / 10)
             variance = y[own].var(axis=0) @ np.append(q, 1) ** 2
             reach = 1 + price - q @ y[:t, :-1].min(axis=0, initial=0)
             sober[i], U[i] = mean[-1] - q @ mean[:-1], math.sqrt(2 * zw * variance) + zw * reach
@@ -170,6 +178,11 @@ TABLES = [
 ]
 AFFORDABLE = {**cases.TWO_CONTEXTS, "costs": [[[0.5], [0.25]]] * 4}
 """No play takes a price to its ceiling, so the bound applies to every policy."""
+TURNS = {
+    **_table(8, shape=[1], sequence=True, horizon=400),
+    "rewards": [[0.9, 0.2, 0.3], [0.1, 0.8, 0.3]] * 3,
+}
+"""The best arm keeps changing, so arms are forgotten."""
 
 CLAIMS = [
     Claim(
@@ -181,7 +194,7 @@ CLAIMS = [
         subject=runs.SHIPPED,
         control=faults.dual_with(D=lambda D: 0 * D),
         evidence="pathwise",
-        cases=TABLES,
+        cases=[*TABLES, TURNS],
         shrink=halve(least=32),
     ),
     Claim(

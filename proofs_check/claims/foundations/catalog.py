@@ -86,15 +86,18 @@ def names(catalog: Mapping[str, Entry], rng: np.random.Generator, price: float) 
         yield Inequality.true(isinstance(playing.policy, type(right)) and fields, "is what it plays")
 
 
+BLIND: dict[str, Any] = {"explore": 1, "revisit": 0.5, "change": 4}
 DEFAULT: list[tuple[dict[str, Any], Any]] = [
-    ({}, bwk.BernsteinUCB()),
+    ({}, bwk.Handover(bwk.OptimisticLagrange(**BLIND, wait=15), bwk.recommended.adversarial)),
     ({"preview": True}, bwk.DualDescent(bwk.ScaleFree())),
     ({"preview": True, "plan": [[1, 16]]}, bwk.DualDescent(bwk.ScaleFree())),
     ({"preview": True, "norm": 2}, bwk.DualDescent(NormPrices())),
-    ({"plan": [[1, 16]]}, bwk.OptimisticLagrange(revisit=2)),
-    ({"plan": [[1, 16]], "norm": 2}, bwk.OptimisticLagrange(NormPrices(), revisit=2)),
-    ({"norm": 2}, bwk.OptimisticLagrange(NormPrices())),
-    *((options, bwk.OptimisticLagrange()) for options in ({"contexts": [0]}, {"refill": 1}, {"soft": True})),
+    ({"plan": [[1, 16]]}, bwk.OptimisticLagrange(**BLIND | {"revisit": 3})),
+    ({"plan": [[1, 16]], "norm": 2}, bwk.OptimisticLagrange(NormPrices(), **BLIND | {"revisit": 3})),
+    ({"plan": [[1, 16]], "contexts": [0]}, bwk.OptimisticLagrange(revisit=3)),
+    ({"norm": 2}, bwk.OptimisticLagrange(NormPrices(), **BLIND)),
+    ({"contexts": [0]}, bwk.OptimisticLagrange()),
+    *((options, bwk.OptimisticLagrange(**BLIND)) for options in ({"refill": 1}, {"soft": True})),
 ]
 
 CLAIMS = [

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import bwk_ref as bwk
+import proofs_check
 from bwk_ref import instances
 from bwk_ref.recommended import default
 
@@ -33,11 +34,15 @@ def arms(instance, engine="python"):
 
 
 def test_it_picks_by_the_model():
-    assert default.choose(table(100).problem) is bwk.recommended.stochastic
+    assert default.choose(table(100).problem) == bwk.Handover(
+        bwk.OptimisticLagrange(explore=1, revisit=0.5, change=4, wait=15), bwk.recommended.adversarial
+    )
     assert default.choose(table(100, preview=True, contexts=LABELS).problem) == bwk.DualDescent(
         bwk.ScaleFree()
     )
-    assert default.choose(table(100, soft=True).problem) == bwk.OptimisticLagrange()
+    assert default.choose(table(100, soft=True).problem) == bwk.OptimisticLagrange(
+        explore=1, revisit=0.5, change=4
+    )
 
 
 @pytest.mark.parametrize("seen", SEEN)
@@ -146,6 +151,75 @@ def test_a_bad_setting_is_refused(bad):
     ):
         with pytest.raises(bwk.InputError, match="must be a number"):
             build(bad)
+
+
+@pytest.mark.parametrize("bad", [{"change": 0}, {"wait": -1}, {"wait": "3"}])
+def test_a_bad_way_to_follow_a_sequence_is_refused(bad):
+    with pytest.raises(bwk.InputError, match="must be a number"):
+        bwk.OptimisticLagrange(**bad)
+
+
+def test_rare_rewards_seldom_spoil_a_run():
+    """An index policy drops an unlucky best arm now and then: here in 3 of 1,500 runs."""
+    clicks = bwk.Bernoulli([0.02, 0.01, 0.015, 0.03], [0.25] * 4, 8_000, 50_000)
+    shares = bwk.simulate(default, clicks, 100, 0, engine="numba", workers=1).totals / 960
+    assert shares.mean() > 0.95
+    assert (shares < 0.7).sum() <= 2
+
+
+def test_it_follows_a_best_arm_that_turns_bad():
+    turn = instances.phases([15_000, 15_000], [[0.9, 0.5], [0.0, 0.5]], np.ones((2, 2)), 30_000)
+    assert bwk.run(default, turn, 0, engine="numba").reward > 0.97 * 15_000 * (0.9 + 0.5)
+
+
+@pytest.mark.parametrize("contexts", [None, LABELS, FEATURES])
+def test_every_forecast_can_forget(contexts):
+    rewards = np.repeat([[0.9, 0.5], [0.0, 0.5]], 800, axis=0)
+    z = None if contexts is None else np.concatenate([contexts] * 4)
+    turn = bwk.Adversarial(rewards, np.zeros((1_600, 2)), 1_600, contexts=z)
+    late = [bwk.run(bwk.OptimisticLagrange(change=s), turn, 0).arms[900:1_200].mean() for s in (4, None)]
+    assert late[0] > 0.9 > 0.3 > late[1]
+
+
+def test_it_keeps_budget_while_every_arm_is_poor_and_loses_nothing_if_they_stay_so():
+    def reward(later):
+        return bwk.run(
+            default, instances.phases([10_000] * 2, [[0.04], [later]], [[1], [1]], 6_000), 0
+        ).reward
+
+    assert reward(0.04) > 0.99 * 240
+    assert reward(1.0) > 0.9 * 6_000  # an even pace earns 3,120
+
+
+def test_it_meets_its_marks_on_the_scoreboard():
+    board = proofs_check.scoreboard(
+        algorithms="recommended-default", instances=["stochastic", "adversarial"], replicas=8, workers=1
+    )
+    shares = {id: board.shares("recommended-default", id).mean() for id in board.benchmarks}
+    iid, sequences = ([v for id, v in shares.items() if id.startswith(k)] for k in ("sto", "adv"))
+    assert np.mean(iid) > 0.975
+    assert np.mean(sequences) > 0.79
+    assert min(sequences) > 0.48
+
+
+def test_a_handover_rescues_a_bad_policy_of_the_users_on_both_engines():
+    class Idle:
+        def __init__(self, problem, rng):
+            self.null = problem.null_arm
+
+        def act(self):
+            return self.null
+
+        def observe(self, arm, reward, cost):
+            pass
+
+    rescued = bwk.Handover(Idle, bwk.recommended.adversarial, explore=0.5)
+    free = bwk.Bernoulli([1.0], [0.0], 20_000, 20_000)
+    slow, fast = (bwk.run(rescued, free, 0, engine=engine) for engine in ("python", "numba"))
+    assert np.array_equal(slow.arms, fast.arms)
+    assert 0.8 * 20_000 < slow.reward < 0.99 * 20_000
+    with pytest.raises(bwk.InputError, match="bandit feedback"):
+        bwk.run(bwk.Handover(Idle, bwk.recommended.full), free, 0)
 
 
 def test_too_many_features_are_refused_at_once():
