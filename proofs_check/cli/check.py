@@ -3,21 +3,26 @@
 import argparse
 from typing import Any
 
-import bwk_ref as bwk
 from proofs_check import user_code
 from proofs_check.cli import claims, options
 from proofs_check.framework import progress
-from proofs_check.oracle.checks import NAMES, checks
+from proofs_check.oracle.checks import NAMES, checks, reference_named
+from proofs_check.oracle.models.families import MODELS
 from proofs_check.oracle.plan import planned
 from proofs_check.oracle.subject import TIMEOUT
-
-LEARNERS = ("Hedge", "AdaHedge", "GradientDescent", "Exp3", "Exp3IX", "Exp3P", "TsallisINF", "UCB1")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("policy", metavar="FILE.py:NAME", help="a class or a function (problem, rng) -> policy; or a learner")
     add("--claim", help=f"beyond the contract, any of: {', '.join(NAMES)}", **options.MANY)
+    add("--model", help=f"check in these models, and not the classical: {', '.join(MODELS)}", **options.MANY)
+    add(
+        "--margin",
+        type=float,
+        help="the share of the reference's reward that no-worse may lose; default 0.01",
+    )
+    add("--violation", type=float, metavar="AMOUNT", help="what share and no-worse allow a soft constraint")
     add("--bound", metavar="FILE.py:NAME", help="your allowance: a function of the problem, or a number")
     add("--instances", metavar="FILE.py:NAME", help="your instances, in place of the built-in ones")
     add("--delta", type=float, help="the share of runs that may break the bound")
@@ -44,23 +49,17 @@ def _bound(text: str) -> Any:
         return user_code.load_object(text)
 
 
-def _reference(text: str) -> Any:
-    if ":" in text:
-        return user_code.load_object(text)
-    if text in LEARNERS:
-        return getattr(bwk, text)()
-    plain: dict[str, Any] = {name: entry.build for name, entry in bwk.ALGORITHMS.items() if not entry.advised}
-    if text not in plain:
-        raise bwk.InputError(f"--same-as takes FILE.py:NAME or one of: {', '.join([*plain, *LEARNERS])}")
-    return plain[text](None)
-
-
 def main(args: argparse.Namespace) -> int:
     policy = user_code.load_object(args.policy)
     command = ["bwk-ref", "check", args.policy, *(["--claim", *args.claim] if args.claim else [])]
-    readers: dict[str, Any] = {"bound": _bound, "instances": user_code.load_object, "same_as": _reference}
-    given = {}
-    for key in ("bound", "instances", "delta", "same_as", "engine", "timeout"):
+    readers: dict[str, Any] = {
+        "bound": _bound,
+        "instances": user_code.load_object,
+        "same_as": reference_named,
+    }
+    given: dict[str, Any] = {"model": args.model}
+    command += ["--model", *args.model] if args.model else []
+    for key in ("bound", "instances", "delta", "margin", "violation", "same_as", "engine", "timeout"):
         if (value := getattr(args, key)) is not None:
             given[key] = readers[key](value) if key in readers else value
             command += [f"--{key.replace('_', '-')}", str(value)]

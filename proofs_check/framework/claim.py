@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
 
     from proofs_check.faults import Stubborn
-    from proofs_check.framework.means import Expectation
     from proofs_check.report.model import Figure
 
 Case: TypeAlias = dict[str, Any]
@@ -125,7 +124,7 @@ class Claim:
 
     id: str
     statement: str
-    evaluate: Callable[..., Inequality | Expectation | Iterable[Inequality | Expectation]]
+    evaluate: Callable[..., Any]
     _: KW_ONLY
     subject: Any = None
     control: Any = None

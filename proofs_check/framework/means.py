@@ -76,6 +76,6 @@ class Expectation:
                 how = {"tolerance": self.margin + slack, "vacuous": high <= line}
                 return Inequality(mean, self.rhs, self.label, remark=remark, **how)  # type: ignore[arg-type]
         raise Undecided(
-            f"{self.label or 'the claim'}: the mean of {runs:,} runs is {mean:.6g}, too close to "
-            f"{self.rhs:.6g} to tell on which side the expectation lies"
+            f"{self.label or 'the claim'}: the mean of {runs:,} runs is {mean:.6g}, and so few do not "
+            f"show on which side of {self.rhs:.6g} the expectation lies"
         )

@@ -10,9 +10,10 @@ import numpy as np
 
 import bwk_ref as bwk
 from proofs_check.arithmetic.theorems import consistency, robustness
-from proofs_check.framework.claim import Case, Claim, Inequality
+from proofs_check.framework.claim import Case, Claim
 from proofs_check.oracle import bounds, families
-from proofs_check.oracle.families import DELTA_SEQUENCES, HORIZON, LONGEST, LONGEST_THOROUGH, Family
+from proofs_check.oracle.expected import TYPICAL, Expected
+from proofs_check.oracle.families import HORIZON, LONGEST, LONGEST_THOROUGH, Family
 from proofs_check.oracle.guarantee import DELTA_CONSISTENCY, Guarantee, own_family
 from proofs_check.oracle.request import Request
 from proofs_check.oracle.subject import Subject
@@ -39,14 +40,15 @@ def claims(subject: Subject, request: Request, pi: float) -> list[Claim]:
         f"μρ OPT_FD + L' whatever the prediction, where {terms}",
         r"(1-\pi)\rho\,\mathrm{OPT}_{FD} - \mathrm{ALG} \leq \mu\rho\,\mathrm{OPT}_{FD} + L'",
         "derived",
-        DELTA_SEQUENCES,
     ).amended(request, bound)
 
     if request.instances:
         good = own_family(request, {"prediction": "best"})
         bad = own_family(request, {"prediction": "null"}, {"prediction": "worst"})
         claims = [consistent.claim("augmented.consistency", subject, good)]
-        return claims + ([robust.claim("augmented.robustness", subject, bad)] if pi < 1 else [])
+        return claims + (
+            [Expected(robust, TYPICAL).claim("augmented.robustness", subject, bad)] if pi < 1 else []
+        )
     claims = [
         consistent.claim(f"augmented.{key}", subject, family._replace(cases=cases))
         for key, family in families.CONSISTENCY.items()
@@ -58,7 +60,7 @@ def claims(subject: Subject, request: Request, pi: float) -> list[Claim]:
         late = _non_vacuous(robust, [families.LATE_REWARD], LONGEST_THOROUGH)
         family = families.ROBUSTNESS._replace(cases=cases)
         late = [{**case, "longest": LONGEST_THOROUGH} for case in late]
-        claims.append(robust.claim("augmented.robustness", subject, family, thorough=late))
+        claims.append(Expected(robust, TYPICAL).claim("augmented.robustness", subject, family, thorough=late))
     if not claims:
         raise bwk.InputError("the bound for augmented is so large that earning nothing would meet it")
     expected = ["augmented.cliff"] * (pi > 0) + ["augmented.robustness"] * (pi < 1)
@@ -68,8 +70,9 @@ def claims(subject: Subject, request: Request, pi: float) -> list[Claim]:
     return claims
 
 
-def _remarking(evaluate: Callable[..., Any], remark: str, /, *args: Any, **case: Any) -> list[Inequality]:
-    return [replace(i, remark=i.remark or remark) if i.holds else i for i in evaluate(*args, **case)]
+def _remarking(evaluate: Callable[..., Any], remark: str, /, *args: Any, **case: Any) -> list[Any]:
+    found = evaluate(*args, **case)
+    return [replace(i, remark=i.remark or remark) if getattr(i, "holds", True) else i for i in found]
 
 
 def _non_vacuous(guarantee: Guarantee, hard: Sequence[Case], longest: int) -> list[Case]:
@@ -116,5 +119,5 @@ def _worthless(robust: Guarantee, subject: Subject, pi: float) -> Claim:
     exposes = (
         "the worst-case side hardly plays: its probability is negative, or the prediction spends its share"
     )
-    claim = guarantee.claim("augmented.worthless", subject, Family(exposes, [sized(case) for case in hard]))
-    return replace(claim, shrink=None)
+    family = Family(exposes, [sized(case) for case in hard])
+    return replace(Expected(guarantee, TYPICAL).claim("augmented.worthless", subject, family), shrink=None)

@@ -6,6 +6,7 @@ A case has a `horizon`, a budget (`rho` or `budget`), and the real arms' `reward
     a sequence           rewards[phase][arm], costs[phase][arm][resource]. `phases` has their relative
                          lengths. With "phases": "cycle", the rows take turns, a round each.
     the user's own       `instance` is its index. With a `horizon`, it is stretched to that many rounds.
+    another model        it has `options`: see models/instances.py.
 """
 
 from __future__ import annotations
@@ -19,8 +20,8 @@ import numpy as np
 import bwk_ref as bwk
 from bwk_ref.instances.adversarial import sequence_of
 from bwk_ref.model import Array
-from bwk_ref.model.rule import IGNORABLE
 from proofs_check.framework.claim import Case
+from proofs_check.oracle.models import instances as model_instances
 
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
@@ -33,6 +34,8 @@ def build(case: Case, rng: np.random.Generator, own: Own = ()) -> bwk.Instance:
     if "instance" in case:
         instance = _own(case["instance"], rng, own)
         return _stretched(instance, case["horizon"], rng) if "horizon" in case else instance
+    if "options" in case:
+        return model_instances.build(case)
     rewards, costs = np.array(case["rewards"], float), np.array(case["costs"], float)
     horizon, stop = case["horizon"], case.get("stop", "strict")
     budget = case["budget"] if "budget" in case else max(case["rho"] * horizon, 1)
@@ -73,8 +76,8 @@ def _own(index: int, rng: np.random.Generator, own: Own) -> bwk.Instance:
         raise bwk.InputError(f"instances[{index}] raised {type(error).__name__}: {error}") from error
     if not isinstance(instance, bwk.Instance):
         raise bwk.InputError(f"instances[{index}] returned {type(instance).__name__}, not an instance")
-    if unknown := set(instance.features) - set(IGNORABLE):
-        raise bwk.InputError(f"instances[{index}] has {min(unknown)}, and the checks know only hard budgets")
+    if unknown := set(instance.features) - {"contexts", "preview", "plan", "refills", "soft"}:
+        raise bwk.InputError(f"instances[{index}] has {min(unknown)}, which the checks do not know")
     return instance
 
 
@@ -108,7 +111,7 @@ def own_cases(own: Own) -> list[Case]:
 
 def smaller(case: Case) -> Iterator[Case]:
     """Fewer rounds, then fewer arms and resources. None of them goes on to a longer horizon."""
-    if "instance" in case:
+    if "instance" in case or "options" in case:
         return
     case = {key: value for key, value in case.items() if key != "longest"}
     for divisor in (64, 8, 2):

@@ -5,20 +5,44 @@ from dataclasses import replace
 from typing import Any, TypedDict, Unpack
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 import bwk_ref as bwk
 from bwk_ref import InputError
 from bwk_ref.engine.driver import ENGINES, Engine
 from bwk_ref.model import validation
 from bwk_ref.model.rule import is_configuration_class
+from proofs_check import user_code
 from proofs_check.framework.claim import Claim
-from proofs_check.oracle import augmented, budget, comparison, contract, parts, regret
+from proofs_check.oracle import (
+    augmented,
+    budget,
+    comparison,
+    competitive,
+    contract,
+    other_models,
+    paired,
+    parts,
+    regret,
+)
 from proofs_check.oracle.cases import Own, build, own_cases, samples
 from proofs_check.oracle.families import EDGES
 from proofs_check.oracle.request import Bound, Request, check_signature
 from proofs_check.oracle.subject import TIMEOUT, Subject
 
-NAMES = ("no-regret", "rate=ALPHA", "competitive", "augmented=PI", "budget-safe", "primal", "dual")
+NAMES = (
+    "no-regret",
+    "rate=ALPHA",
+    "share=S",
+    "no-worse=REFERENCE",
+    "competitive",
+    "augmented=PI",
+    "budget-safe",
+    "primal",
+    "dual",
+)
+GATES = ("share", "no-worse")
+LEARNERS = ("Hedge", "AdaHedge", "GradientDescent", "Exp3", "Exp3IX", "Exp3P", "TsallisINF", "UCB1")
 ROLES = ("primal", "dual")
 Allowance = float | Callable[[Any], float]
 
@@ -30,6 +54,10 @@ class Options(TypedDict, total=False):
     instances: replace the built-in ones in every check: instances, or functions rng -> instance.
     delta: the share of runs that may break a bound.
     same_as: a reference policy or learner, whose distributions yours must match on one history.
+    model: "contexts", "preview", "refills", "soft" or "drift", or several: the instances to check on.
+    reference: the policy of the claim no-worse, as an object.
+    margin: the share of the reference's reward that no-worse may lose. Default 0.01.
+    violation: what share and no-worse allow a soft constraint, in your units: one number, or one for each.
     engine: "numba" compiles your class for the long runs.
     timeout: the seconds that one call of your code may take.
     """
@@ -38,6 +66,10 @@ class Options(TypedDict, total=False):
     instances: bwk.Instance | Callable[..., bwk.Instance] | Iterable[Any] | None
     delta: float | None
     same_as: Any
+    model: str | Sequence[str] | None
+    reference: Any
+    margin: float | None
+    violation: ArrayLike | None
     engine: Engine
     timeout: float
 
@@ -46,7 +78,11 @@ def checks(policy: Any, *claims: str, **options: Unpack[Options]) -> list[Claim]
     """The contract, and the checks of each claim named."""
     if unknown := options.keys() - Options.__annotations__.keys():
         raise InputError(f"unknown option {min(unknown)!r}; see help(proofs_check.check)")
-    names, pi = _parsed(claims)
+    models = other_models.named(options.get("model"))
+    asked = _parsed(claims or ["no-regret"] * (bool(models) and options.get("same_as") is None))
+    names, pi = list(asked), _number(asked, "augmented", "the trust", "augmented=0.5")
+    share = _number(asked, "share", "the share of the benchmark", "share=0.9")
+    _require_gates(asked, options)
     engine, timeout = options.get("engine", "auto"), options.get("timeout", TIMEOUT)
     if engine not in ENGINES:
         raise InputError(f"engine must be 'auto', 'python' or 'numba', not {engine!r}")
@@ -54,7 +90,10 @@ def checks(policy: Any, *claims: str, **options: Unpack[Options]) -> list[Claim]
     if (delta := options.get("delta")) is not None:
         validation.between(delta, "delta", 0, 0.5)
     own = _instances(options.get("instances"))
-    request = Request(_bounds(options.get("bound"), names, own), own, delta, _rate(claims))
+    rate = _number(asked, "rate", "the power of T", "rate=0.5", most=0.99)
+    gates: dict[str, Any] = {"margin": options.get("margin"), "violation": options.get("violation")}
+    request = Request(_bounds(options.get("bound"), names, own), own, delta, rate, models, **gates)
+    other_models.require_fit(policy, names, request)
 
     role = next((name for name in names if name in ROLES), None)
     subject = Subject(_factory(policy, role, pi is not None), pi is not None, engine, timeout)
@@ -65,45 +104,79 @@ def checks(policy: Any, *claims: str, **options: Unpack[Options]) -> list[Claim]
         elif name == "augmented":
             assert pi is not None
             found += augmented.claims(subject, request, pi)
+        elif name == "share":
+            assert share is not None
+            found += paired.share(subject, request, share)
+        elif name == "no-worse":
+            rival = _factory(
+                reference_named(asked[name]) if asked[name] else options["reference"], None, False
+            )
+            found += paired.no_worse(subject, request, Subject(rival, False, engine, timeout))
+        elif name in ("no-regret", "rate") and other_models.apply(request):
+            found += other_models.no_regret(subject, request, name)
         elif name in ("no-regret", "rate"):
             found += regret.no_regret(subject, request, name)
         else:
-            builders = {"competitive": regret.competitive}
-            found += builders.get(name, budget.budget_safe)(subject, request)
+            found += (competitive.claims if name == "competitive" else budget.budget_safe)(subject, request)
     if (reference := options.get("same_as")) is not None:
         other = replace(subject, policy=_factory(reference, role, pi is not None))
         found += comparison.same_as(subject, request, other)
     return found
 
 
-def _parsed(claims: Sequence[str]) -> tuple[list[str], float | None]:
-    names, pi = [], None
+def _parsed(claims: Sequence[str]) -> dict[str, str]:
+    """Each claim's name, and what follows its equals sign."""
+    asked: dict[str, str] = {}
     for claim in dict.fromkeys(map(str, claims)):
         name, _, value = claim.partition("=")
-        if name == "augmented" and pi is None:
-            try:
-                pi = float(value)
-            except ValueError:
-                raise InputError(f"give the trust as in augmented=0.5, not {claim!r}") from None
-            validation.between(pi, "the trust in augmented=PI", 0, 1, closed=True)
-        elif (claim not in NAMES and name != "rate") or name in ("augmented", *names):
+        if name in asked or not (claim in NAMES or any(known.startswith(f"{name}=") for known in NAMES)):
             raise InputError(f"the claims are {', '.join(NAMES)}, each at most once; not {claim!r}")
-        names.append(name)
-    if len(kinds := [name for name in names if name in (*ROLES, "augmented")]) > 1:
+        asked[name] = value
+    if len(kinds := [name for name in asked if name in (*ROLES, "augmented")]) > 1:
         raise InputError(f"{kinds[0]} and {kinds[1]} are about different kinds of code; check one at a time")
-    return names, pi
+    return asked
 
 
-def _rate(claims: Sequence[str]) -> float | None:
-    for name, _, value in (str(claim).partition("=") for claim in claims):
-        if name == "rate":
-            try:
-                rate = float(value)
-            except ValueError:
-                raise InputError(f"give the power of T as in rate=0.5, not {value!r}") from None
-            validation.between(rate, "the power in rate=ALPHA", 0, 0.99, closed=True)
-            return rate
-    return None
+def _number(asked: Mapping[str, str], name: str, what: str, example: str, most: float = 1) -> float | None:
+    """The number that this claim takes, if the claim is made."""
+    if name not in asked:
+        return None
+    try:
+        value = float(asked[name])
+    except ValueError:
+        raise InputError(
+            f"give {what} as in {example}, not {f'{name}={asked[name]}'.rstrip('=')!r}"
+        ) from None
+    validation.between(value, f"{what}, as in {example},", 0, most, closed=True)
+    return value
+
+
+def _require_gates(asked: Mapping[str, str], options: Options) -> None:
+    for option, takers in {"reference": GATES[1:], "margin": GATES[1:], "violation": GATES}.items():
+        if options.get(option) is not None and asked.keys().isdisjoint(takers):
+            raise InputError(f"{option} belongs to the claim {' or '.join(takers)}, which is not made")
+    if "no-worse" in asked and bool(asked["no-worse"]) == (options.get("reference") is not None):
+        raise InputError(
+            "no-worse takes one reference: no-worse=recommended-default, no-worse=FILE.py:NAME, "
+            'or from Python the claim "no-worse" with reference=policy'
+        )
+    if (margin := options.get("margin")) is not None:
+        validation.between(margin, "the margin, as in 0.01 for 1%,", 0, 1)
+    if options.get("delta") is not None and asked and asked.keys() <= set(GATES):
+        raise InputError("share and no-worse are about the mean reward, so they take no delta")
+
+
+def reference_named(text: str) -> Any:
+    """A user's FILE.py:NAME, an algorithm of the catalog that needs no advice, or a built-in learner."""
+    if ":" in text:
+        return user_code.load_object(text)
+    if text in LEARNERS:
+        return getattr(bwk, text)()
+    plain: dict[str, Any] = {name: entry.build for name, entry in bwk.ALGORITHMS.items() if not entry.advised}
+    if text not in plain:
+        known = ", ".join([*plain, *LEARNERS])
+        raise InputError(f"a reference is FILE.py:NAME or one of: {known}; not {text!r}")
+    return plain[text](None)
 
 
 def _factory(policy: Any, role: str | None, advised: bool) -> Any:
@@ -127,6 +200,7 @@ def _factory(policy: Any, role: str | None, advised: bool) -> Any:
 def _bounds(given: Any, names: list[str], own: Own) -> dict[str, Bound]:
     if given is None:
         return {}
+    names = [name for name in names if name not in GATES]
     if not isinstance(given, Mapping):
         takers = [name for name in names if name not in ("budget-safe", "rate")] or names
         if len(takers) != 1:
@@ -140,7 +214,7 @@ def _bounds(given: Any, names: list[str], own: Own) -> dict[str, Bound]:
         if name == "rate":
             raise InputError("rate=ALPHA needs no constant; a bound belongs to the claim no-regret")
         if name not in names:
-            raise InputError(f"there is a bound for {name!r}, which is not among the claims")
+            raise InputError(f"there is a bound for {name!r}, which is not among the claims that take one")
         bound(bwk.Game(3, 1_000, 0.5) if name in ROLES else problem)  # a bad one is bad input
     return bounds
 

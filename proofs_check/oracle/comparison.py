@@ -15,6 +15,7 @@ from bwk_ref.numerics import as_distribution
 from proofs_check.framework.claim import Claim, Inconclusive, Inequality
 from proofs_check.oracle import cases, families
 from proofs_check.oracle.families import arms, sequence
+from proofs_check.oracle.models import families as model_families
 from proofs_check.oracle.request import Request
 from proofs_check.oracle.subject import Subject, draw_seed, tolerant
 from proofs_check.stats import azuma
@@ -56,6 +57,10 @@ class Lockstep(contract.Player):
         self.rounds += 1
         for policy in self.policies:
             policy.observe(arm, rewards, costs)
+
+    def forced(self, cost: Array) -> None:
+        for policy in self.policies:
+            policy.forced(cost)
 
 
 def _evaluate(
@@ -110,7 +115,9 @@ def same_as(subject: Subject, request: Request, reference: Subject) -> list[Clai
             subject=subject,
             source="yours",
             evidence="pathwise",
-            cases=cases.own_cases(request.instances) or [families.fixed(case) for case in CASES],
+            cases=cases.own_cases(request.instances)
+            or model_families.short(request.models, ROUNDS)
+            or [families.fixed(case) for case in CASES],
             shrink=cases.smaller,
             latex=r"\max_{t,i} |p_t(i) - p_t^{\mathrm{ref}}(i)| \leq 10^{-6}",
         )

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from proofs_check.framework.claim import Case, Claim, Inconclusive, Inequality
 from proofs_check.framework.means import Undecided
 from proofs_check.oracle import cases, families, leaks
 from proofs_check.oracle.families import BAD, GOOD, arms
+from proofs_check.oracle.models import families as model_families
 from proofs_check.oracle.request import Request
 from proofs_check.oracle.subject import Subject, draw_seed, tolerant
 from proofs_check.recording import recount
@@ -118,6 +120,11 @@ def claims(subject: Subject, request: Request) -> list[Claim]:
     ]
     if own:
         return [*first, valid("instances", "On your instances")]
+    if models := request.models:
+        twice = [replace(each, cases=model_families.short(models, COMPARED_ROUNDS)) for each in first]
+        longs = [model_families.short(models, families.LONGEST // 4)[0]]
+        edges = valid("edges", "On edge instances", cases=model_families.edges(models))
+        return [*twice, edges, valid("long-run", "On long runs", cases=longs)]
     long = {**families.CONSTANT_WINNER, "rho": 1 / 3}  # both learners' gains are large here
     longest = families.fixed({**long, "rho": 0.2, "horizon": families.LONGEST_THOROUGH})
     tight = arms(0.05, (1, 1), (0.5, 0.02), coins=[0], horizon=100_000)

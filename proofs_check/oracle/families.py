@@ -13,17 +13,12 @@ from proofs_check.framework.claim import Case
 HORIZON, LONGEST, LONGEST_THOROUGH = 64_000, 1_024_000, 4_096_000
 DELTA = 0.02
 """The share of runs that may break an inequality."""
-DELTA_SEQUENCES = 0.15
-"""Exp3 and Tsallis-INF are right in the mean only. When the best arm changes, some of their runs miss it."""
 
 
 class Family(NamedTuple):
-    """`delta`, if given, is the share of runs that may fail on these cases."""
-
     exposes: str
     cases: Sequence[Case]
     repeats: int = 1
-    delta: float | None = None
 
 
 def purpose(exposes: str) -> str:
@@ -145,7 +140,6 @@ ADVERSARIAL = {
         "one arm is best throughout and is not found, or is refused: a fault of the learner or of the prices",
         [sequence(0.9, [1], [(0, 1), (0.1, 0), HIGH]), sequence(0.9, [1], [(0.4, 0.9), LOW])],
         repeats=2,
-        delta=DELTA,
     ),
     "switch": Family(
         "the best arm changes and is not followed: losses multiplied by the learner's own probabilities, no "
@@ -174,7 +168,6 @@ ADVERSARIAL = {
     "early-reward": Family(
         "the rewards come first and are passed over: prices start high and fall too slowly",
         [sequence(0.8, [3, 2], [(1, 1)], [(0, 1)])],
-        delta=DELTA,
     ),
 }
 

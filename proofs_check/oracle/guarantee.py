@@ -171,7 +171,7 @@ class Guarantee:
     def claim(self, id: str, subject: Subject, family: Family, **more: Any) -> Claim:
         longer = [{**case, "longest": LONGEST_THOROUGH} for case in family.cases if "longest" in case]
         default = self.source != "yours"
-        delta = self.stated_delta or (family.delta if default else None) or self.delta
+        delta = self.stated_delta or self.delta
         guarantee = replace(self, delta=delta)
         return Claim(
             id,

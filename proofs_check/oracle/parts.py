@@ -10,12 +10,15 @@ import numpy as np
 
 import bwk_ref as bwk
 from bwk_ref.learners import LearnerFactory
+from bwk_ref.model import Matrix
+from bwk_ref.model.contract import TOLERANCE
 from bwk_ref.model.rule import is_configuration_class
 from proofs_check import certificate
 from proofs_check.arithmetic import theorems
 from proofs_check.framework.claim import Case, Claim, Inconclusive, Inequality
-from proofs_check.oracle import bounds, cases, families, growth
-from proofs_check.oracle.families import DELTA, DELTA_SEQUENCES, Family
+from proofs_check.framework.means import Expectation
+from proofs_check.oracle import bounds, cases, expected, families, growth
+from proofs_check.oracle.families import DELTA, Family
 from proofs_check.oracle.games import HORIZON, INSIDE, LONGEST, SEQUENCES
 from proofs_check.oracle.guarantee import GRID
 from proofs_check.oracle.request import Request, check_signature
@@ -24,9 +27,6 @@ from proofs_check.recording import lone_learner, recount
 from proofs_check.recording.taps import LearnerTap
 from proofs_check.report.model import Figure
 from proofs_check.stats import azuma
-
-MARKOV = 4
-"""A bound on the mean of a regret that is never negative is exceeded this many times in 1/MARKOV of runs."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ def _textbook(role: str) -> Stated:
 
     if role == "dual":
         return Stated(bound, "realised", "(3 + 1/ρ) √(nT)", default=True)
-    return Stated(bound, "realised", f"5.15 √(nT ln(n/{bounds.DELTA:g}))", DELTA_SEQUENCES, default=True)
+    return Stated(bound, "pseudo", f"5.15 √(nT ln(n/{bounds.DELTA:g}))", default=True)
 
 
 def _stated(learner: Any, role: str, request: Request) -> Stated:
@@ -89,25 +89,32 @@ def _stated(learner: Any, role: str, request: Request) -> Stated:
     if bound := request.bounds.get(role):
         return Stated(bound, guarantee, str(bound), delta)
     if not (hasattr(owner, "guarantee") and hasattr(owner, "bound")):
-        return replace(textbook := _textbook(role), delta=request.delta or textbook.delta)
+        return (
+            replace(_textbook(role), guarantee="realised", delta=delta) if request.delta else _textbook(role)
+        )
     check_signature(owner.bound, "the learner's bound (a static method, on a class)", "n", "T", "delta")
     return Stated(lambda g: owner.bound(g.n_actions, g.horizon, delta), guarantee, "its own bound", delta)
 
 
 def _allowance(role: str, stated: Stated, case: Case, horizon: int) -> float:
     game = bwk.Game(len(case["rewards"][0]) + (role == "dual"), horizon, case["rho"])
-    return (MARKOV if stated.in_mean else 1) * stated.bound(game)
+    return stated.bound(game)
+
+
+def _means(role: str, case: Case, horizon: int) -> Matrix:
+    rows = np.array(case["rewards"], float)
+    means: Matrix = rows[cases.rows_of(case["phases"], len(rows), horizon)]
+    means[horizon - round(case.get("finale", 0) * horizon) :] = rows[0]
+    return np.column_stack([means, np.full(horizon, case["rho"])]) if role == "dual" else means
 
 
 def _regret_alone(
     role: str, stated: Stated, subject: Subject, rng: np.random.Generator, case: Case, horizon: int
 ) -> growth.Point:
-    rows, rho = np.array(case["rewards"], float), case["rho"]
-    means = rows[cases.rows_of(case["phases"], len(rows), horizon)]
-    means[horizon - round(case.get("finale", 0) * horizon) :] = rows[0]
-    gains = (rng.random(means.shape) < means) * 1.0 if case.get("coins") else means
-    if role == "dual":
-        means, gains = (np.column_stack([table, np.full(horizon, rho)]) for table in (means, gains))
+    means, rho, drawn = _means(role, case, horizon), case["rho"], len(case["rewards"][0])
+    gains = means.copy()
+    if case.get("coins"):
+        gains[:, :drawn] = rng.random((horizon, drawn)) < means[:, :drawn]
     tap = LearnerTap(subject.policy)
     alone = replace(subject, policy=lone_learner.Alone(tap, rho))
     earned = recount.totals(alone.run(lone_learner.free(gains), draw_seed(rng))).reward
@@ -120,11 +127,23 @@ def _regret_alone(
 
 def _alone(
     role: str, stated: Stated, exposes: str, subject: Subject, rng: np.random.Generator, **case: Any
-) -> Iterator[Inequality]:
+) -> Iterator[Inequality | Expectation]:
     measure = functools.partial(_regret_alone, role, stated, subject, rng, case)
     allowance = functools.partial(_allowance, role, stated, case)
-    delta = 0 if stated.guarantee == "pathwise" else 1 / MARKOV if stated.in_mean else stated.delta
-    yield from growth.climb(measure, allowance, case, "regret", delta, exposes)
+
+    def sized(horizon: int) -> expected.Sized:
+        def regret(seed: int) -> float:
+            return _regret_alone(role, stated, subject, np.random.default_rng(seed), case, horizon).loss
+
+        means = _means(role, case, horizon)
+        best, slack = means.sum(axis=0).max(), TOLERANCE * means.size
+        span = best - means.max(axis=1).sum() - slack, best - means.min(axis=1).sum() + slack
+        return expected.Sized(regret, allowance(horizon), span)
+
+    if expected.asked(case) or (stated.in_mean and not stated.default):
+        return expected.InMean(sized, rng, "regret", stated.default).judge(case, exposes)
+    delta = 0 if stated.guarantee == "pathwise" else stated.delta
+    return growth.climb(measure, allowance, case, "regret", delta, exposes)
 
 
 def _follow_alone(role: str, stated: Stated, subject: Subject, rng: np.random.Generator, **case: Any) -> str:
@@ -167,6 +186,34 @@ def _certified(
     yield growth.inequality(growth.Point(T, regret, bound, rounds), label, delta, note)
 
 
+def _inside(
+    role: str, stated: Stated | None, own: cases.Own, subject: Subject, rng: np.random.Generator, **case: Any
+) -> Iterator[Inequality | Expectation]:
+    """The certificate, and a bound in the mean on the regret that it measures."""
+    if stated is None or not expected.asked(case):
+        yield from _certified(role, stated, own, subject, rng, **case)
+        return
+
+    def sized(horizon: int | None) -> expected.Sized:
+        at = {**case, "horizon": horizon} if horizon else case
+        instance = cases.build(at, rng, own)
+
+        def measure(seed: int) -> Inequality:
+            fixed: Case = {"instance": 0}
+            return list(_certified(role, stated, [instance], subject, np.random.default_rng(seed), **fixed))[
+                -1
+            ]
+
+        T = instance.horizon
+        return expected.Sized(lambda seed: measure(seed).lhs, measure(0).rhs, (-T, T))
+
+    if "instance" not in case:
+        yield from expected.InMean(sized, rng, "Reg_P/(1 + λ)", stated.default).judge(case, "")
+        return
+    follow_up = functools.partial(_follow_inside, role, stated, own, subject, rng, **case)
+    yield expected.alone(sized(None), rng, "Reg_P/(1 + λ)", follow_up)
+
+
 def _follow_inside(
     role: str, stated: Stated, own: cases.Own, subject: Subject, rng: np.random.Generator, **case: Any
 ) -> str:
@@ -198,14 +245,17 @@ def claims(subject: Subject, request: Request, role: str) -> list[Claim]:
 
     def statement(stated: Stated) -> str:
         if stated.in_mean:
-            return f"With probability {1 - 1 / MARKOV:g} (Markov), pseudo-regret ≤ {MARKOV} × {stated.text}"
+            return f"In expectation, regret ≤ {stated.text}{expected.OR_FALLS * stated.default}"
         when = "On every run" if stated.guarantee == "pathwise" else f"With probability {1 - stated.delta:g}"
         return f"{when}, regret ≤ {stated.text}"
 
+    def read(claim: Claim, stated: Stated | None) -> Claim:
+        return expected.marked(claim) if stated and stated.in_mean else claim
+
     def alone(name: str, stated: Stated, family: Family, **more: Any) -> Claim:
-        return Claim(
+        claim = Claim(
             f"{role}.{name}",
-            f"{statement(stated)}, against the best action, for gains in [0, 1]",
+            f"Against the best action, for gains in [0, 1]: {statement(stated)}",
             tolerant(functools.partial(_alone, role, stated, family.exposes), "regret"),
             subject=subject,
             source="derived" if stated.default else "yours",
@@ -217,8 +267,9 @@ def claims(subject: Subject, request: Request, role: str) -> list[Claim]:
             latex=r"\max_i \sum_t g_t(i) - \sum_t p_t \cdot g_t \leq \mathrm{bound}(n, T)",
             **more,
         )
+        return read(claim, stated)
 
-    # A bound in the mean says nothing of one run on a changing sequence, so those get the textbook bound.
+    # On a changing sequence, runs scatter too widely to settle a tight bound on their mean: those get ours.
     single = textbook if stated.in_mean else stated
     # The other learner makes payoffs that are not i.i.d., of which a stochastic guarantee says nothing.
     inner = None if stated.guarantee == "stochastic" else single
@@ -233,7 +284,7 @@ def claims(subject: Subject, request: Request, role: str) -> list[Claim]:
         f"{role}.certificate",
         f"Inside LagrangeBwK, ALG ≥ OPT_LP − Reg_P − λ Reg_D − T/B + M and ALG ≥ ρU − Reg_P − λ Reg_D "
         f"− T/B on every run. {statement(inner) if inner else ''}".strip(),
-        tolerant(functools.partial(_certified, role, inner, request.instances), "the certificate"),
+        tolerant(functools.partial(_inside, role, inner, request.instances), "the certificate"),
         subject=subject,
         cases=cases.own_cases(request.instances) or INSIDE,
         shrink=cases.smaller,
@@ -241,4 +292,4 @@ def claims(subject: Subject, request: Request, role: str) -> list[Claim]:
         illustrate=functools.partial(_illustrate, role, request.instances),
         latex=r"\mathrm{ALG} \geq \mathrm{OPT}_{LP} - \mathrm{Reg}_P - \lambda\,\mathrm{Reg}_D - T/B + M",
     )
-    return [*found, whole]
+    return [*found, read(whole, inner)]

@@ -1,4 +1,4 @@
-"""The claims no-regret and competitive."""
+"""The claims no-regret and rate=ALPHA, in the classical model."""
 
 import functools
 from dataclasses import replace
@@ -10,7 +10,7 @@ import bwk_ref as bwk
 from proofs_check.framework.claim import Case, Claim, Inconclusive
 from proofs_check.framework.rates import LONGEST, NEGLIGIBLE
 from proofs_check.oracle import bounds, cases, families, vanishing
-from proofs_check.oracle.families import DELTA_SEQUENCES, HORIZON, LONGEST_THOROUGH, Family
+from proofs_check.oracle.families import HORIZON, LONGEST_THOROUGH, Family
 from proofs_check.oracle.guarantee import GRID, Guarantee, Setting, own_family
 from proofs_check.oracle.request import Request
 from proofs_check.oracle.subject import Subject, draw_seed, tolerant
@@ -31,15 +31,6 @@ NO_REGRET = Guarantee(
     r"\mathrm{OPT}_{LP} - \mathrm{ALG} \leq \max(L,\ \Delta\,(1 + \mathrm{OPT}_{LP}/B))",
     "derived",
     sequences=False,
-)
-COMPETITIVE = Guarantee(
-    "ρ OPT_FD",
-    lambda rho: rho,
-    bounds.competitive,
-    f"L, where {bounds.LAGRANGE}",
-    r"\rho\,\mathrm{OPT}_{FD} - \mathrm{ALG} \leq L",
-    "derived",
-    DELTA_SEQUENCES,
 )
 
 
@@ -120,7 +111,3 @@ def no_regret(subject: Subject, request: Request, name: str = "no-regret") -> li
 def _either(growth: Any, allowance: Any, /, *args: Any, **case: Any) -> Any:
     """A stored case with no ladder is one run against the proven allowance."""
     return (growth if "least" in case else allowance)(*args, **case)
-
-
-def competitive(subject: Subject, request: Request) -> list[Claim]:
-    return _claims("competitive", COMPETITIVE, families.ADVERSARIAL, 3, subject, request)

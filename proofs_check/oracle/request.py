@@ -42,12 +42,17 @@ class Request:
     instances: they replace the hard families and the search, in every check.
     delta: the share of runs that may break a bound.
     rate: the ALPHA of rate=ALPHA.
+    models: whose hard families replace the classical ones.
+    margin, violation: what share and no-worse allow, if the user says.
     """
 
     bounds: Mapping[str, Bound] = field(default_factory=dict)
     instances: Own = ()
     delta: float | None = None
     rate: float | None = None
+    models: tuple[str, ...] = ()
+    margin: float | None = None
+    violation: Any = None
 
 
 def check_signature(function: Any, what: str, *parameters: str, hint: str = "") -> None:

@@ -126,7 +126,7 @@ def draw_seed(rng: np.random.Generator) -> int:
     return int(rng.integers(2**62))
 
 
-def tolerant(evaluate: Callable[..., Iterable[Inequality]], label: str) -> Callable[..., list[Inequality]]:
+def tolerant(evaluate: Callable[..., Iterable[Any]], label: str) -> Callable[..., list[Any]]:
     """An instance that the policy declines counts neither for nor against the inequality `label`.
 
     Once the policy is stuck on one case, the others are passed over, since shrinking would wait on each.

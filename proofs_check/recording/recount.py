@@ -60,7 +60,7 @@ def totals(trace: bwk.Trace, enforce: bool = True) -> Totals:
     """Those of one run. It must have ended when the stopping rule says, or at T if that was not enforced."""
     instance, start, reward = trace.instance, 0, 0.0
     spent = last = np.zeros(len(instance.budget))
-    if not instance.budget.all():
+    if not (instance.budget.all() or instance.problem.limits):
         return Totals(reward, spent)
     for chunk in instance.chunks(trace.seed.stream("outcomes")):
         if start >= trace.rounds:
@@ -71,6 +71,11 @@ def totals(trace: bwk.Trace, enforce: bool = True) -> Totals:
         reward, spent, last = reward + chunk.rewards[played].sum(), spent + costs.sum(axis=0), costs[-1]
         start += len(rows)
     held, slack = instance.max_cost * (instance.problem.stop == "strict"), round_off_share(instance)
+    if instance.problem.limits:
+        over = (spent > instance.allowed + slack * instance.horizon * instance.max_cost) & ~instance.soft
+        if enforce and over.any():
+            raise RuntimeError(f"bwk_ref's loop overspent a hard budget of {instance!r}")
+        return Totals(float(reward), spent)
     early = start < instance.horizon and (not enforce or load(instance, spent + held) < 1 - slack)
     late = enforce and start and load(instance, spent - last + held) > 1 + slack
     if early or late:

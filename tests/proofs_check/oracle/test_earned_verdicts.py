@@ -55,7 +55,7 @@ def test_a_policy_that_sometimes_quits_is_refuted():
         idle = bwk.Fixed(np.eye(problem.n_arms)[-1])
         return (idle if rng.random() < 0.4 else bwk.LagrangeBwK())(problem, rng)
 
-    assert only(policy, "competitive", "competitive.steady").outcome == "violated"
+    assert only(policy, "competitive", "competitive.lasting").outcome == "violated"
 
 
 def test_a_coin_that_only_paces_cannot_be_replayed():

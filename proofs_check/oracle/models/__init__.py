@@ -1,0 +1,1 @@
+"""The oracle beyond the classical model: contexts, previews, refills, soft constraints and drift."""
