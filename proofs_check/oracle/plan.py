@@ -11,16 +11,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bwk_ref.engine.driver import Attempt
 from bwk_ref.model import validation
 from proofs_check.framework import containment, progress, rates, suite
 from proofs_check.framework.claim import Claim, Inconclusive, Profile
+from proofs_check.framework.progress import now
 from proofs_check.framework.rates import LEAST, LONGEST, SETTLED, STEP
 from proofs_check.framework.verdict import Result
 
 HORIZONS = [1_000 * STEP**k for k in range(9)]
 RUN_SECONDS = {"quick": 30, "thorough": 400}
 """What the longest run may take. That of SETTLED rounds, which can convict, may take thrice as long."""
-PROBE_SECONDS, PROBE_ROUNDS = 0.5, 64_000
+PROBE_SECONDS, PROBE_ROUNDS = 0.25, 64_000
 WAITING = 5e-4
 """A round that takes longer by the wall clock waits for something. Less may be the machine's load."""
 
@@ -35,19 +37,24 @@ class Plan(NamedTuple):
 
 def _probe(claim: Claim) -> Result:
     """Times ever longer runs. The result has the seconds of a round, and the compiler's obstacle."""
-    subject, attempt = claim.subject.attempting()
-    progress.now.rounds = 0
+    attempt, pace = Attempt(), 0.0
+    subject = claim.subject if claim.subject.engine == "python" else replace(claim.subject, engine=attempt)
+
+    def timed(horizon: int) -> float:
+        now.rounds = 0
+        with contextlib.suppress(Inconclusive):
+            short, rng = replace(subject, longest=horizon), np.random.default_rng(0)
+            (claim.glance or claim.evaluate)(short, rng, **claim.cases[0])
+        return (now.seconds if now.seconds > WAITING * now.rounds else now.cpu_seconds) / now.rounds
+
     with contextlib.suppress(Exception):  # the checks will report it
         for horizon in (T for T in HORIZONS if T <= PROBE_ROUNDS):
-            with contextlib.suppress(Inconclusive):
-                short, rng = replace(subject, longest=horizon), np.random.default_rng(0)
-                (claim.glance or claim.evaluate)(short, rng, **claim.cases[0])
-            if not attempt.compiled and progress.now.seconds > PROBE_SECONDS:
+            pace = timed(horizon)
+            if pace * horizon > PROBE_SECONDS:  # perhaps for compiling, which the second time is done
+                pace = timed(horizon)
+            if pace * horizon > PROBE_SECONDS:
                 break
-    wall, cpu = (
-        each / (progress.now.rounds or math.inf) for each in (progress.now.seconds, progress.now.cpu_seconds)
-    )
-    return Result.of(claim, "holds", seconds=wall if wall > WAITING else cpu, detail=attempt.obstacle or "")
+    return Result.of(claim, "holds", seconds=pace, detail=attempt.obstacle or "")
 
 
 def _affordable(pace: float, profile: Profile) -> int:
@@ -77,7 +84,7 @@ def planned(
         (probe,) = containment.in_child(_probe, timed[:1])
         if probe.outcome == "holds":
             pace, longest = probe.seconds, _affordable(probe.seconds, profile)
-            notes += [f"Interpreted, since {probe.detail}."] if probe.detail else []
+            notes += [f"Not compiled, so interpreted: {probe.detail}"] if probe.detail else []
     longest = min(longest or full, full)
     ladders = sum(len(claim.cases) for claim in chosen if claim.glance)
     estimate = ""
@@ -85,7 +92,7 @@ def planned(
         contract = 2 * min(longest, SETTLED) + 100_000
         soon, late = (pace * (contract + ladders * 1.4 * min(T, longest)) for T in (2 * LEAST, full))
         expected = " to ".join(dict.fromkeys(map(progress.duration, (soon, late))))
-        estimate = f"A round takes {pace * 1e6:,.3g} µs: expect {expected}, shared among the workers."
+        estimate = f"Expect {expected} of work, shared among the workers, at {pace * 1e6:,.2f} µs a round."
     if longest < (full if ladders else SETTLED) and chosen:
         unseen = (
             "Runs this short show how the loss moves, but can neither clear it nor convict it"
@@ -103,6 +110,7 @@ def planned(
         if claim.glance and profile == "thorough":
             claim = replace(claim, cases=claim.thorough, thorough=())
         glance = claim.glance if longest >= SETTLED else None  # it only decides where to convict first
-        return replace(claim, subject=replace(claim.subject, longest=longest), glance=glance)
+        engine = "numba" if chosen and claim.subject.engine == "auto" else claim.subject.engine
+        return replace(claim, subject=replace(claim.subject, longest=longest, engine=engine), glance=glance)
 
     return Plan([limited(claim) for claim in claims], "\n".join(notes), estimate)

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 import bwk_ref as bwk
-from bwk_ref.engine.driver import Engine
+from bwk_ref.engine.driver import Attempt, Engine
 from bwk_ref.model import Array
 from bwk_ref.model.rule import require_support
 from bwk_ref.model.seeds import Seed, seeded_globals
@@ -26,7 +26,8 @@ _T = TypeVar("_T")
 TIMEOUT = 20.0
 TIMEOUT_ONCE_STUCK = 0.5
 """The verdict is settled by then, and every other check would wait as long again."""
-WORTH_COMPILING = 5_000
+WORTH_COMPILING = {"auto": 50_000, "numba": 2_000}
+"""The shortest run that is compiled, before and once it is known that long ones will follow."""
 
 _stuck: set[uuid.UUID] = set()
 
@@ -68,20 +69,16 @@ class Subject:
     def run(
         self, instance: bwk.Instance, seed: int, prediction: Array | None = None, enforce: bool = True
     ) -> bwk.Trace:
-        engine = "auto" if self.engine == "numba" and instance.horizon < WORTH_COMPILING else self.engine
+        engine = self.engine
+        if engine in ("auto", "numba"):  # the plan has said what stands in the compiler's way, if anything
+            engine = Attempt() if instance.horizon >= WORTH_COMPILING[engine] else "auto"
         factory = self.factory(seed, prediction)
         job = functools.partial(bwk.run, factory, instance, seed, engine=engine, enforce=enforce)
         with progress.running(instance.horizon):
             return self.guarded(job, instance, seed)
 
-    def attempting(self) -> Any:
-        from types import SimpleNamespace
-
-        return self, SimpleNamespace(
-            compiled=self.engine == "numba" or self.policy.__module__.startswith("bwk_ref"), obstacle=None
-        )
-
     def afford(self, horizon: int) -> None:
+        """Before a run at a horizon of ours."""
         if horizon > self.longest:
             raise Inconclusive(f"it needs a run of {horizon:,} rounds, and the plan ends at {self.longest:,}")
 
