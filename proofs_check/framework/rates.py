@@ -126,16 +126,25 @@ class Growth:
         return FALLING if self.rate is None else _logs(self.rate, LOGS_TO_PASS, horizon)
 
     def vanishes(self, ladder: Ladder) -> bool:
-        horizon, share = ladder.horizons[-1], ladder.share()
         if self.scale is None:
             return True
-        if share <= NEGLIGIBLE * self.scale:  # unless it is on its way up, from a start that hides a fault
-            return 2 * share - ladder.share(-2) <= FLOOR / 2 * self.scale
+        horizon, share, before = (
+            ladder.horizons[-1],
+            ladder.share() / self.scale,
+            ladder.share(-2) / self.scale,
+        )
+        if share <= NEGLIGIBLE:  # unless it is on its way up, from a start that hides a fault
+            return 2 * share - before <= FLOOR / 2
         if ladder.power() > (slowest := max(FALLING, self.allowed(horizon))):
             return False
-        trusted = horizon >= min(self.trusted, max(self.longest, SETTLED))
-        floor = max(FLOOR * self.scale, share / 2 if horizon >= LONGEST and ladder.starting else 0)
-        return share <= SMALL * self.scale or (trusted and ladder.limit(slowest) <= floor)
+        limit = ladder.limit(slowest) / self.scale
+        if horizon < min(self.trusted, max(self.longest, SETTLED)):
+            return share <= SMALL and limit <= FLOOR / 2
+        return (
+            share <= SMALL
+            or limit <= FLOOR
+            or (horizon >= LONGEST and ladder.starting and limit <= share / 2)
+        )
 
     def keeps_rate(self, ladder: Ladder) -> bool:
         horizon = ladder.horizons[-1]

@@ -64,7 +64,7 @@ STOCHASTIC = {
     "small-gap": Family(
         "a good arm is not told from the best: rounded estimates, a fixed temperature or tolerance, or a "
         "stale importance weight",
-        [arms(1, (low, 0.2), (low + 0.046, 0.2), (low, 0.2)) for low in (0.477, 0.502)],
+        [arms(1, (low, 0.2), (high, 0.2), (low, 0.2)) for low, high in ((0.477, 0.523), (0.501, 0.522))],
     ),
     "exploration": Family(
         "an arm that starts unluckily is never tried again: too little exploration, or no optimism",

@@ -67,7 +67,9 @@ def _pseudo_regret(own: cases.Own, subject: Subject, case: Case, seed: int) -> L
 def _own_case(case: Case, instance: bwk.Instance) -> Case:
     """Its arms may be close and its budget tight, so only a loss beyond the proven allowance convicts."""
     opt = bwk.lp_bound(instance).value / instance.max_reward
-    allowance = NO_REGRET.at(LONGEST, Setting(instance, opt, None))[1] if opt else 0.0
+    if opt <= 0:
+        raise bwk.InputError(f"nothing can be earned on {instance!r}, so no policy has any regret")
+    allowance = NO_REGRET.at(LONGEST, Setting(instance, opt, None))[1]
     least = min(instance.horizon, LONGEST)
     return {**case, "least": least, "scale": opt / instance.horizon, "excused": allowance / LONGEST**0.5}
 
