@@ -1,6 +1,7 @@
 """The claims no-regret and rate=ALPHA, in the classical model."""
 
 import functools
+import json
 from dataclasses import replace
 from typing import Any
 
@@ -46,6 +47,16 @@ def _claims(
     return [*claims, guarantee.claim(f"{name}.search", subject, Family("", []), search=search, examples=10)]
 
 
+def _benchmark(instance: bwk.Instance) -> bwk.Optimum:
+    recount.benchmark(instance)
+    return bwk.lp_bound(instance)
+
+
+@functools.lru_cache(maxsize=256)
+def _known_benchmark(case: str) -> bwk.Optimum:
+    return _benchmark(cases.build(json.loads(case), np.random.default_rng(0)))
+
+
 def _pseudo_regret(own: cases.Own, subject: Subject, case: Case, seed: int) -> Loss:
     instance = cases.build(case, np.random.default_rng(seed), own)
     try:
@@ -56,8 +67,7 @@ def _pseudo_regret(own: cases.Own, subject: Subject, case: Case, seed: int) -> L
         raise
     if instance.horizon <= RECOUNTED:
         recount.totals(trace)
-        recount.benchmark(instance)
-    loss = loss_of(trace)
+    loss = loss_of(trace, _benchmark(instance) if own else _known_benchmark(json.dumps(case)))
     if case.get("credit") and loss.total < NEGLIGIBLE * instance.horizon:
         # Haste costs nothing here, and hides a margin on the pace until it fades. As a credit, that shows.
         return replace(loss, total=loss.total - loss.best.value * (instance.horizon / loss.last - 1))

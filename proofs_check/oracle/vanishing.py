@@ -72,16 +72,22 @@ class Vanishing:
     rate: float | None
     delta: float
 
-    def unluckiest(self, subject: Subject, case: Case, rng: np.random.Generator) -> Runs:
-        """A fault of one run in fifty shows in short runs already. Longer ones tell it from luck."""
-        seeds = case.get("seeds", 1) if subject.longest >= SETTLED and self.delta <= rates.DELTA else 1
-        runs = [Runs(self.measure, subject, case, draw_seed(rng)) for _ in range(seeds)]
-        worst = max(runs, key=lambda each: each(SCREEN)) if seeds > 1 else runs[0]
-        worst.found.clear()
-        return worst
+    def unluckiest(self, subject: Subject, case: Case, rng: np.random.Generator) -> tuple[Runs, float]:
+        """A fault of one run in fifty shows in short runs already, and longer ones tell it from luck.
+
+        It also gives how much more a round that seed lost than the median one.
+        """
+        count = case.get("seeds", 1) if subject.longest >= SETTLED and self.delta <= rates.DELTA else 1
+        seeds = [draw_seed(rng) for _ in range(count)]
+        losses = [
+            Runs(self.measure, subject, case, seed)(SCREEN) / SCREEN for seed in seeds if count > 1
+        ] or [0]
+        return Runs(self.measure, subject, case, seeds[np.argmax(losses)]), float(
+            max(losses) - np.median(losses)
+        )
 
     def evaluate(self, subject: Subject, rng: np.random.Generator, **case: Any) -> Iterator[Inequality]:
-        runs, scale = self.unluckiest(subject, case, rng), case.get("scale", 1.0)
+        (runs, _), scale = self.unluckiest(subject, case, rng), case.get("scale", 1.0)
         if "shown_at" in case:
             ladder = Ladder.of(runs, rates.rungs(case["shown_at"]))
             flat = ladder.steeper(SHOWN) and ladder.share() > VISIBLE * scale
@@ -103,11 +109,14 @@ class Vanishing:
         yield found if found.holds else runs.explained(found)
 
     def glance(self, subject: Subject, rng: np.random.Generator, **case: Any) -> Iterator[Inequality]:
-        runs = Runs(self.measure, subject, case, draw_seed(rng))
+        runs, luck = self.unluckiest(subject, case, rng)
         ladder = Ladder.of(runs, rates.rungs(min(subject.longest, GLANCE), 2))
-        lasting = min(2 * ladder.share() - ladder.share(-2), 2 * ladder.share(), 1)
+        lasting = min(2 * ladder.share() - ladder.share(-2), 2 * ladder.share(), 0.99)
         cause = runs.cause() if ladder.power() > rates.FALLING and lasting > VISIBLE else ""
-        yield Inequality(lasting, 1, LABEL, remark=str(ladder), cause=cause)
+        rare = (
+            bool(cause) and luck > lasting / 4
+        )  # confirming it takes many runs where seeds are not screened
+        yield Inequality(1 if rare else lasting, 1, LABEL, remark=str(ladder), cause=cause)
 
 
 def _shorter(case: Case) -> Iterator[Case]:

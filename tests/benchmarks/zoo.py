@@ -1,22 +1,26 @@
 """The oracle against the zoo: every faulty policy must be refuted, and no right one.
 
-    python tests/benchmarks/zoo.py faulty [NAME ...] [--seeds N] [--all-checks]
-    python tests/benchmarks/zoo.py right [NAME ...] [--seeds N]
-    python tests/benchmarks/zoo.py built-in [NAME ...] [--seeds N]
+    python tests/benchmarks/zoo.py faulty|right|built-in [NAME ...] [--seeds N] [--claim CLAIM ...]
+    python tests/benchmarks/zoo.py times [--workers N]
 
-It prints a line for each policy, and exits with 1 if a verdict is wrong.
+It prints a line for each policy, and exits with 1 if a verdict is wrong. A policy keeps one process for all
+its seeds, so it is compiled once. `times` runs the command line on a gross fault, right policies and 2% faults.
 """
 
 import argparse
+import os
+import subprocess
 import sys
+import tempfile
 import time
 from collections import Counter
 from pathlib import Path
 
 import bwk_ref as bwk
 import proofs_check
+from proofs_check.framework.rates import LONGEST
 
-sys.path.insert(0, str(Path(__file__).parents[1]))
+sys.path.insert(0, str(TESTS := Path(__file__).resolve().parents[1]))
 from zoo import BOTH, FAULTY, RIGHT, Specimen
 
 
@@ -24,11 +28,11 @@ def advised(algorithm, pi, **options):
     def policy(problem, rng, prediction):
         return algorithm(prediction, pi, **options)(problem, rng)
 
-    return Specimen(policy, f"augmented={pi}", compiles=False)
+    return Specimen(policy, f"augmented={pi}")
 
 
 def named(name, claims):
-    return Specimen(bwk.ALGORITHMS[name].build(None), claims, compiles=False)
+    return Specimen(bwk.ALGORITHMS[name].build(None), claims)
 
 
 BUILT_IN = {
@@ -38,15 +42,13 @@ BUILT_IN = {
         name: named(name, "no-regret")
         for name in ("recommended-stochastic", "primal-dual", "ucb-bwk", "thompson")
     },
-    "lagrange-exp3": Specimen(bwk.LagrangeBwK(bwk.Exp3(), bwk.AdaHedge()), BOTH, compiles=False),
-    "lagrange-tsallis": Specimen(
-        bwk.LagrangeBwK(bwk.TsallisINF(), bwk.GradientDescent()), BOTH, compiles=False
-    ),
+    "lagrange-exp3": Specimen(bwk.LagrangeBwK(bwk.Exp3(), bwk.AdaHedge()), BOTH),
+    "lagrange-tsallis": Specimen(bwk.LagrangeBwK(bwk.TsallisINF(), bwk.GradientDescent()), BOTH),
     **{f"augmented-bandit-{pi}": advised(bwk.AugmentedBandit, pi) for pi in (0.1, 0.5, 0.9)},
     "augmented-full": advised(bwk.AugmentedFull, 0.5),
     "augmented-split": advised(bwk.AugmentedFull, 0.5, budgets="split"),
     **{
-        f"{role}:{type(learner).__name__}": Specimen(learner, role, compiles=False)
+        f"{role}:{type(learner).__name__}": Specimen(learner, role)
         for role, learners in {
             "dual": (bwk.Hedge(), bwk.AdaHedge(), bwk.GradientDescent()),
             "primal": (bwk.Hedge(), bwk.Exp3(), bwk.Exp3IX(), bwk.Exp3P(), bwk.TsallisINF()),
@@ -56,42 +58,73 @@ BUILT_IN = {
 }
 
 
-def verdict(specimen, seed, select=()):
-    options = {"engine": "numba" if specimen.compiles else "auto", "timeout": 5, "workers": 1}
-    return proofs_check.check(
-        specimen.policy,
-        *specimen.claims.split(),
-        seed=seed,
-        profile=specimen.profile,
-        select=select,
-        **options,
-    )
+TIMED = [  # the policy, the exit status, and the seconds allowed on two cores
+    ("f.FixedPenalty", 1, 20),
+    ("f.CreditsNeighbour", 1, 20),
+    ("pacers.Pacer", 0, 60),
+    ("pacers.EpsilonGreedy", 0, 60),
+    ("pacers.Exp3P1", 0, 60),
+    ("small.SafetyMargin", 1, 180),
+    ("small.Jitter", 1, 180),
+]
+
+
+def times(workers):
+    wrong = False
+    for name, status, allowed in TIMED:
+        with tempfile.TemporaryDirectory() as folder:
+            source = f"import sys\nsys.path.insert(0, {str(TESTS)!r})\nimport zoo\npolicy = zoo.{name}\n"
+            Path(folder, "mine.py").write_text(source)
+            command = ["check", "mine.py:policy", "--claim", "no-regret", "--workers", str(workers)]
+            before = os.times()
+            done = subprocess.run(
+                [sys.executable, "-m", "proofs_check", *command], cwd=folder, capture_output=True
+            )
+            *_, user, system, wall = (b - a for a, b in zip(before, os.times(), strict=True))
+        print(
+            f"{name}: exit {done.returncode}, {wall:.0f} s of {allowed} allowed, {user + system:.0f} CPU s",
+            flush=True,
+        )
+        wrong |= done.returncode != status
+    return int(wrong)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("group", choices=["faulty", "right", "built-in"])
+    parser.add_argument("group", choices=["faulty", "right", "built-in", "times"])
     parser.add_argument("names", nargs="*")
     parser.add_argument("--seeds", type=int, default=20)
     parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--claim", nargs="+", help="in place of the policy's own claims")
     parser.add_argument("--all-checks", action="store_true", help="not only the check known to catch a fault")
     parser.add_argument("--select", nargs="+", default=(), metavar="ID", help="only these checks")
+    parser.add_argument("--workers", type=int, default=2, help="for times")
     args = parser.parse_args()
+    if args.group == "times":
+        return times(args.workers)
     group, wrong = {"faulty": FAULTY, "right": RIGHT, "built-in": BUILT_IN}[args.group], False
     for name in args.names or group:
         specimen, began = group[name], time.process_time()
-        select = args.select or (() if args.all_checks else specimen.caught_by) or ()
-        verdicts = [verdict(specimen, args.first_seed + k, select) for k in range(args.seeds)]
+        options = {
+            "select": args.select or (() if args.all_checks else specimen.caught_by) or (),
+            "profile": specimen.profile,
+            "longest": 4 * LONGEST,  # the profile's whole plan, whatever the clock says
+            "timeout": 5,
+            "workers": 1,
+        }
+        verdicts = [
+            proofs_check.check(
+                specimen.policy, *(args.claim or specimen.claims.split()), seed=seed, **options
+            )
+            for seed in range(args.first_seed, args.first_seed + args.seeds)
+        ]
         results = [result for verdict in verdicts for result in verdict]
         as_expected = sum(v.status == (1 if specimen.caught_by else 0) for v in verdicts)
-        others = Counter(f"{r.id} {r.outcome}" for r in results if r.outcome != "holds")
-        tightest = max((r for r in results if r.tightest), key=lambda r: r.tightest.closeness, default=None)
+        others = Counter(f"{r.id} {r.outcome}" for r in results if r.outcome not in ("holds", "skipped"))
         expected = "refuted" if specimen.caught_by else "passed"
         print(
-            f"{name}: {as_expected}/{args.seeds} {expected}; {dict(others)};",
-            f"tightest {tightest.tightest.closeness:.0%} in {tightest.id};" if tightest else "",
-            f"{time.process_time() - began:.0f} CPU s",
-            *{r.detail[:300] for r in results if r.outcome == "error"},
+            f"{name}: {as_expected}/{args.seeds} {expected}; {dict(others)}; {time.process_time() - began:.0f} CPU s",
+            *{r.detail[:300] for r in results if r.outcome in ("error", "inconclusive")},
             flush=True,
         )
         wrong |= as_expected < args.seeds

@@ -3,17 +3,16 @@
 from typing import Any, NamedTuple
 
 from . import faulty as f
-from . import learners, right
+from . import learners, pacers, right, small
 
 
 class Specimen(NamedTuple):
-    """`caught_by` is one check that refutes a faulty policy. `compiles`: Numba can compile it."""
+    """`caught_by` is one check that refutes a faulty policy."""
 
     policy: Any
     claims: str
     caught_by: str = ""
     profile: str = "quick"
-    compiles: bool = True
 
 
 BOTH = "no-regret competitive"
@@ -32,9 +31,16 @@ RIGHT = {
     "ExploreFirst": Specimen(right.ExploreFirst, "no-regret"),
     "Augmented": Specimen(right.Augmented, "augmented=0.5 budget-safe"),
     "AugmentedTrusting": Specimen(right.AugmentedTrusting, "augmented=0.9 budget-safe"),
-    "GlobalNumPy": Specimen(right.GlobalNumPy, "no-regret", compiles=False),
+    "GlobalNumPy": Specimen(right.GlobalNumPy, "no-regret"),
+    **{
+        policy.__name__: Specimen(policy, "no-regret")
+        for policy in (
+            *(pacers.Pacer, pacers.GaussianThompson, pacers.BangPerBuck, pacers.Exp3Lagrange),
+            *(pacers.EpsilonGreedy, pacers.ExploreThenCommit, pacers.Doubling, pacers.Exp3P1),
+        )
+    },
     "AnytimeHedge": Specimen(learners.AnytimeHedge, "dual"),
-    "SlowPriceDescent": Specimen(learners.SlowPriceDescent, "dual", compiles=False),
+    "SlowPriceDescent": Specimen(learners.SlowPriceDescent, "dual"),
     "AuerExp3": Specimen(learners.AuerExp3, "primal"),
 }
 
@@ -56,7 +62,7 @@ _FAULTY = [
     Specimen(f.NoTime, "no-regret", "no-regret.time"),
     Specimen(f.UnscaledPrices, "no-regret", "no-regret.long-run"),
     Specimen(f.SometimesIdle, "competitive", "competitive.steady"),
-    Specimen(f.DividesByCost, "", "contract.edges", compiles=False),
+    Specimen(f.DividesByCost, "", "contract.edges"),
     Specimen(f.with_primal(f.TimesProbability), "no-regret", "no-regret.best-arm"),
     Specimen(f.with_primal(f.HedgeTimesProbability, right.LagrangeFull), "competitive", "competitive.switch"),
     Specimen(f.with_primal(f.NoWeight), "no-regret", "no-regret.best-arm"),
@@ -72,7 +78,7 @@ _FAULTY = [
     Specimen(f.ErasedReward, "no-regret", "no-regret.best-arm"),
     Specimen(f.WaitsForCost, "no-regret", "no-regret.free"),
     Specimen(f.SwallowedFailure, "no-regret", "no-regret.dear"),
-    Specimen(f.NeverNull, "no-regret", "no-regret.dear", compiles=False),
+    Specimen(f.NeverNull, "no-regret", "no-regret.dear"),
     Specimen(f.Greedy, "no-regret", "no-regret.exploration"),
     Specimen(f.Stationary, "competitive", "competitive.stale"),
     Specimen(f.NegativeProbability, "augmented=0.9", "augmented.worthless"),
@@ -81,20 +87,42 @@ _FAULTY = [
     Specimen(f.WholePace, "augmented=0.5", "augmented.robustness", "thorough"),
     Specimen(f.ConstantSide, "augmented=0.9", "augmented.worthless"),
     Specimen(f.HalfTrust, "augmented=0.5", "augmented.consistency"),
-    Specimen(f.Unnormalised, "", "contract.edges", compiles=False),
-    Specimen(f.NaNWhenFree, "", "contract.edges", compiles=False),
-    Specimen(f.FromOne, "", "contract.edges", compiles=False),
+    Specimen(f.Unnormalised, "", "contract.edges"),
+    Specimen(f.NaNWhenFree, "", "contract.edges"),
+    Specimen(f.FromOne, "", "contract.edges"),
     Specimen(f.SkipsArmZero, "no-regret", "no-regret.best-arm"),
-    Specimen(f.SharedScores, "", "contract.isolation", compiles=False),
-    Specimen(f.SharedClock, "", "contract.isolation", compiles=False),
-    Specimen(f.WarmPrice, "", "contract.isolation", compiles=False),
-    Specimen(f.Peeks, "", "contract.edges", compiles=False),
-    Specimen(f.Spins, "", "contract.edges", compiles=False),
-    Specimen(f.Blocks, "", "contract.edges", compiles=False),
+    Specimen(f.SharedScores, "", "contract.isolation"),
+    Specimen(f.SharedClock, "", "contract.isolation"),
+    Specimen(f.WarmPrice, "", "contract.isolation"),
+    Specimen(f.Peeks, "", "contract.edges"),
+    Specimen(f.Spins, "", "contract.edges"),
+    Specimen(f.Blocks, "", "contract.edges"),
 ]
-FAULTY = {specimen.policy.__name__: specimen for specimen in _FAULTY}
+SMALL = [
+    Specimen(policy, "no-regret", f"no-regret.{family}")
+    for family, policies in {
+        "best-arm": (
+            small.ExplorationFloor,
+            small.Jitter,
+            small.ProbabilityFloor,
+            small.StopsEarly,
+            small.Naps,
+        ),
+        "dear": (small.SafetyMargin, small.RoundedPace, small.PaddedCosts, small.KeepsReserve),
+        "small-gap": (small.RoundedRewards, small.FixedTemperature),
+        "low-price": (small.PriceFloor,),
+        "pacing": (small.Hasty,),
+        "high-price": (small.Forgetful,),
+        "search": (small.RoundedMixture,),
+        "exploration": (small.RarelyQuits,),
+    }.items()
+    for policy in policies
+]
+FAULTY = {specimen.policy.__name__: specimen for specimen in _FAULTY + SMALL}
+FAULTY["rate:EpsilonGreedy"] = Specimen(pacers.EpsilonGreedy, "rate=0.5", "rate.best-arm")
+FAULTY["rate:ExploreFirst"] = Specimen(right.ExploreFirst, "rate=0.5", "rate.best-arm")
 FAULTY |= {  # the parts by themselves
-    f"{role}:{learner.__name__}": Specimen(learner, role, caught_by, compiles=not hasattr(learner, "prices"))
+    f"{role}:{learner.__name__}": Specimen(learner, role, caught_by)
     for role, learner, caught_by in [
         ("dual", f.OnePrice, "dual.winner"),
         ("dual", f.PricesUpToOne, "dual.winner"),

@@ -1,7 +1,4 @@
-"""Right learners, written from the textbooks and not from bwk_ref. Gains are in [0, 1].
-
-Everything in the zoo uses loops over arrays, so that `engine="numba"` can compile it for the campaign.
-"""
+"""Right learners, written from the textbooks and not from bwk_ref. Gains are in [0, 1]."""
 
 import math
 
