@@ -108,12 +108,13 @@ STOCHASTIC = {
         "null is never played, or an LP without it fails and the failure is swallowed",
         [
             arms(0.824, (1, 0.913), least=LONGEST, credit=True),
-            arms(0.437, (1, 0.96), (0.05, 0.5), coins=[0, 1], **COARSE),
+            arms(0.337, (1, 0.96), (0.25, 0.58), coins=[0, 1], **COARSE),
         ],
     ),
     "free": Family(
-        "play stalls or ends early when costs are tiny: the wrong quantity is charged, or rounds are capped",
-        [arms(0.08, (1, 0.001), **COARSE)],
+        "play stalls or ends early when costs are zero or tiny: start-up waits for a cost, the wrong "
+        "quantity is charged, or rounds are capped",
+        [arms(0.08, (1, 0.001), **COARSE), arms(0.4, NULL, (1, 0), **COARSE)],
     ),
     "long-run": Family(
         "a constant winner is forgotten: weights or prices overflow or are clipped, or rounds are capped",

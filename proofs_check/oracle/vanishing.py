@@ -20,7 +20,7 @@ from proofs_check.report.model import Figure, Series
 
 Measure = Callable[[Subject, Case, int], Any]
 """One run at the case's horizon, from one seed. It gives the loss, or something like a `Loss`."""
-GLANCE, SCREEN = 64_000, 2_000
+GLANCE, SCREEN, OUTLIER = 64_000, 2_000, 0.1
 SHOWN, VISIBLE = 0.9, 0.005
 """A shrunk case must still grow at this power, and lose this share of T."""
 
@@ -113,9 +113,7 @@ class Vanishing:
         ladder = Ladder.of(runs, rates.rungs(min(subject.longest, GLANCE), 2))
         lasting = min(2 * ladder.share() - ladder.share(-2), 2 * ladder.share(), 0.99)
         cause = runs.cause() if ladder.power() > rates.FALLING and lasting > VISIBLE else ""
-        rare = (
-            bool(cause) and luck > lasting / 4
-        )  # confirming it takes many runs where seeds are not screened
+        rare = cause and luck > OUTLIER  # first, since elsewhere few fresh runs would show it again
         yield Inequality(1 if rare else lasting, 1, LABEL, remark=str(ladder), cause=cause)
 
 

@@ -4,7 +4,7 @@
     python tests/benchmarks/zoo.py times [--workers N]
 
 It prints a line for each policy, and exits with 1 if a verdict is wrong. A policy keeps one process for all
-its seeds, so it is compiled once. `times` runs the command line on a gross fault, right policies and 2% faults.
+its seeds, so it is compiled once. `times` runs the command on gross faults, right policies and 2% faults.
 """
 
 import argparse
@@ -121,9 +121,9 @@ def main():
         results = [result for verdict in verdicts for result in verdict]
         as_expected = sum(v.status == (1 if specimen.caught_by else 0) for v in verdicts)
         others = Counter(f"{r.id} {r.outcome}" for r in results if r.outcome not in ("holds", "skipped"))
-        expected = "refuted" if specimen.caught_by else "passed"
+        expected, seconds = "refuted" if specimen.caught_by else "passed", time.process_time() - began
         print(
-            f"{name}: {as_expected}/{args.seeds} {expected}; {dict(others)}; {time.process_time() - began:.0f} CPU s",
+            f"{name}: {as_expected}/{args.seeds} {expected}; {dict(others)}; {seconds:.0f} CPU s",
             *{r.detail[:300] for r in results if r.outcome in ("error", "inconclusive")},
             flush=True,
         )
