@@ -110,7 +110,7 @@ class Growth:
         trusted: from here on a loss that is not yet small may pass by its limit, as at the last horizon.
         scale: what NEGLIGIBLE, FLOOR and SMALL are shares of, in a round. None leaves only the rate.
         settled: no conviction comes earlier.
-        excused: the total that does not convict at each horizon, however it grows.
+        excused: a total of so many times √T does not convict, however it grows.
     """
 
     rate: float | None = None
@@ -119,7 +119,7 @@ class Growth:
     trusted: float = math.inf
     scale: float | None = 1.0
     settled: int = SETTLED
-    excused: Callable[[int], float] = lambda horizon: LARGE
+    excused: float = 0.0
     delta: float = DELTA
 
     def allowed(self, horizon: int) -> float:
@@ -150,22 +150,23 @@ class Growth:
         horizon = ladder.horizons[-1]
         if self.rate is None or ladder.losses[-1] <= NOISE * (self.scale or 0) * horizon**self.rate:
             return True
-        return ladder.power() <= self.allowed(horizon)
+        slow_start = horizon >= LONGEST and ladder.starting
+        return ladder.power() <= _logs(self.rate, LOGS_TO_CONVICT if slow_start else LOGS_TO_PASS, horizon)
 
     def exceeded(self, ladder: Ladder) -> float | None:
         """The power that the loss is shown to exceed, if that refutes the claim."""
         horizon, total = ladder.horizons[-1], ladder.losses[-1]
-        if horizon < self.settled or total <= 0:
+        if horizon < self.settled or total <= self.excused * math.sqrt(horizon):
             return None
+        large = self.scale is None or total > LARGE
         stated = 0.0 if self.rate is None else _logs(self.rate, LOGS_TO_CONVICT, horizon)
         if self.rate is not None and len(ladder.losses) > 3:
             powers = [ladder.power(k - 1, k) for k in (-3, -2, -1)]
             steady = min(powers) > stated and powers[-1] > powers[0] - 0.03
-            plateau = powers[-1] > FALLING and total <= self.excused(horizon)
-            if steady and not plateau and not self.keeps_rate(ladder):
+            if steady and (large or powers[-1] <= FALLING) and not self.keeps_rate(ladder):
                 return stated
         linear = max(stated, min(power for start, power in LINEAR.items() if horizon >= start))
-        return linear if total > self.excused(horizon) and ladder.steeper(linear) else None
+        return linear if large and ladder.steeper(linear) else None
 
     def judge(self, measure: Measure, label: str = LABEL) -> Inequality:
         """Climbs until the loss passes or convicts. It raises Undecided if the ladder ends first."""
@@ -214,5 +215,5 @@ def grows_at_most(
     longest = validation.count(longest, "longest")
     if longest < 1_000:
         raise InputError(f"a rate needs runs of at least 1,000 rounds, not longest={longest}")
-    test = Growth(rate, longest, least=longest, scale=None, settled=longest, excused=lambda _: 0, delta=delta)
+    test = Growth(rate, longest, least=longest, scale=None, settled=longest, delta=delta)
     return test.judge(measure, label)

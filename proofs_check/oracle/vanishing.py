@@ -1,7 +1,7 @@
 """The claim that a loss per round tends to 0, or does so at a stated rate. framework/rates.py is the test.
 
-Beside its instance, a case may have `least`, `trusted` and `scale`, as in `Growth`; `excused`, a multiple of
-√T that never convicts; and `seeds`, among which the unluckiest is followed. A shrunk case has `shown_at`.
+Beside its instance, a case may have `least`, `trusted`, `scale` and `excused`, as in `Growth`, and `seeds`,
+among which the unluckiest is followed. A shrunk case has `shown_at`.
 """
 
 import math
@@ -99,7 +99,7 @@ class Vanishing:
                 case["least"],
                 case.get("trusted", math.inf),
                 scale,
-                excused=lambda T: max(rates.LARGE, case.get("excused", 0) * math.sqrt(T)),
+                excused=case.get("excused", 0),
                 delta=self.delta,
             )
             try:
