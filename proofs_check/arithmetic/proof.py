@@ -16,7 +16,7 @@ from proofs_check.arithmetic.world import Excluded, Failure, Point, World
 from proofs_check.framework.claim import Case, Claim, Inconclusive, Inequality
 
 POINTS, TRIES = 4, 300
-"""A proved statement is also evaluated on this many sets of floats, of at most so many that are drawn."""
+"""A statement is also evaluated on this many sets of floats, of at most so many that are drawn."""
 SEARCH = 2_000
 """How many are drawn to refute a statement that was not proved, if Z3's own numbers do not."""
 MAX_LINES = 200_000
@@ -34,16 +34,28 @@ def proof(
 ) -> Claim:
     """`body(world, subject, **case)` states it. The subject is a constant of the statement."""
     how = {"subject": subject, "control": control, "source": source, "cases": cases}
-    return Claim(f"proof.{id}", statement, functools.partial(prove, body), evidence="proof", **how)
+    evaluate = functools.partial(prove, body, subject)
+    return Claim(f"proof.{id}", statement, evaluate, evidence="proof", **how)
 
 
-def prove(body: Callable[..., None], subject: Any, rng: object, /, **case: Any) -> list[Inequality]:
-    """It holds if it is proved on every path, and some floats meet both its assumptions and itself."""
+def prove(
+    body: Callable[..., None], claimed: Any, subject: Any, rng: object, /, **case: Any
+) -> list[Inequality]:
+    """It holds if it is proved on every path, and some floats meet both its assumptions and itself.
+
+    Floats come first, as they find most faults at once. A control has to get past the prover without them.
+    """
     from proofs_check.arithmetic.paths import Unproved, explore
 
     def stated(world: World) -> None:
         body(world, subject, **case)
 
+    witnesses = 0
+    for point in map(Point, range(TRIES)):
+        if (failure := _refutation(stated, point)) and subject == claimed:
+            return [failure]
+        if (witnesses := witnesses + bool(point.labels)) == POINTS:
+            break
     try:
         labels = explore(stated)
     except Unproved as doubt:
@@ -55,12 +67,6 @@ def prove(body: Callable[..., None], subject: Any, rng: object, /, **case: Any) 
             note = f"over the reals, by less than floats show, at {_shown(doubt.values)}"
             return [Inequality.true(False, doubt.label, note=note)]
         raise Inconclusive(f"neither proved nor refuted: {doubt.label}") from doubt
-    witnesses = 0
-    for point in map(Point, range(TRIES)):
-        if failure := _refutation(stated, point):
-            return [failure]
-        if (witnesses := witnesses + bool(point.labels)) == POINTS:
-            break
     if not labels or not witnesses:
         return [Inequality(0, 0, "no input was found that meets the assumptions", vacuous=True, gauge=False)]
     return [Inequality.true(True, label) for label in sorted(labels)]

@@ -27,6 +27,8 @@ NEGATIVE, ZERO, POSITIVE = (frozenset([sign]) for sign in (-1, 0, 1))
 ANY = NEGATIVE | ZERO | POSITIVE
 
 RING = sympy.ring("x:56", sympy.QQ)[0]
+MAX_PRODUCT = 50_000
+"""The most pairs of terms in one multiplication."""
 PATH: ContextVar[Any] = ContextVar("path")
 """The path that this thread is following."""
 
@@ -48,8 +50,14 @@ def quotient(a: Polynomial, b: Polynomial) -> Polynomial | None:
     return found
 
 
+def times(a: Polynomial, b: Polynomial) -> Polynomial:
+    if len(a) * len(b) > MAX_PRODUCT:
+        raise Inconclusive("the polynomials grow too large")
+    return a * b
+
+
 def product(factors: Counter[Polynomial], start: Polynomial = RING.one) -> Polynomial:
-    return math.prod(factors.elements(), start=start)
+    return functools.reduce(times, factors.elements(), start)
 
 
 def _binary(finite: Callable[[Real, Real], Any], infinite: Callable[[Real, float], Any]) -> Any:
@@ -115,7 +123,7 @@ class Real:
         return Real.of(product(both - self.bottom, self.top) + product(both - other.bottom, other.top), both)
 
     def _times(self, other: Real) -> Real:
-        return Real.of(self.top * other.top, self.bottom + other.bottom)
+        return Real.of(times(self.top, other.top), self.bottom + other.bottom)
 
     def _over(self, other: Real) -> Real:
         if not other.top:
@@ -144,6 +152,7 @@ class Real:
     __rtruediv__ = _binary(lambda a, b: b._over(a), lambda a, b: b / a._sign())
     __floordiv__ = _binary(lambda a, b: math.floor(a / b), lambda a, b: NotImplemented)
     __rfloordiv__ = _binary(lambda a, b: math.floor(b / a), lambda a, b: NotImplemented)
+    __mod__ = _binary(lambda a, b: a - b * (a // b), lambda a, b: NotImplemented)
     __pow__ = _binary(_power, lambda a, b: NotImplemented)
     __rpow__ = _binary(lambda a, b: b._power(a), lambda a, b: NotImplemented)
     __lt__, __le__, __eq__ = map(_comparison, (NEGATIVE, NEGATIVE | ZERO, ZERO))
@@ -163,8 +172,9 @@ class Real:
         """A count is its own floor. Any other unknown takes a path for each whole number."""
         if (value := self.known()) is not None:
             return math.floor(value)
-        if PATH.get().is_whole(self):
-            return self
+        constant = Real.of(RING(self.top.coeff(1)))
+        if PATH.get().is_whole(self - constant):
+            return self - constant + math.floor(constant)
         if self < 0:
             return next(-k for k in itertools.count(1) if self >= -k)
         return next(k for k in itertools.count() if self < k + 1)

@@ -27,6 +27,7 @@ class Anyone(Bandit):
     """Any policy, as the loop sees it."""
 
     def act(self, *context: Any) -> Any:
+        self.shown = context
         return self.answer
 
     def forced(self, *cost: Any) -> None:
@@ -38,10 +39,10 @@ def loop_of(w: World, player: Any, account: Any, n: int) -> Any:
     return w.shipped(Loop)(player, account, True, n - 1, np.array([1, 2]), history)
 
 
-def play(w: World, loop: Any, rewards: Any, costs: Any) -> int | None:
+def play(w: World, loop: Any, rewards: Any, costs: Any, *context: Any) -> int | None:
     """The arm of one round of `Loop.play`, or None if the run is over."""
-    rows, arms = np.zeros((2, 1), np.int64)
-    played = loop.play(w.np.zeros((1, 0)), rewards[None], costs[None], rows, w.array([uniform(w)]), arms)
+    table = (w.array([0 * w.array(row), row]) for row in (context, rewards, costs))
+    played = loop.play(*table, np.array([1]), w.array([uniform(w)]), arms := np.array([-1]))
     return int(arms[0]) if played else None
 
 
@@ -55,13 +56,15 @@ def induction(w: World, account: Any, invariant: Invariant, state: Any, rewards:
     player = Anyone(w.choice("arm", range(null + 1)) if status == FREE else 0)
     put(loop := loop_of(w, player, account, null + 1), reward=(earned := w.real("earned")))
     w.equal(loop.decide(None, 0), player.answer if status == FREE else null, "only a free round is chosen")
-    if (arm := play(w, loop, rewards, costs)) is None:
+    if (arm := play(w, loop, rewards, costs, z := w.real("z"))) is None:
         w.true(status == OVER and not player.calls, "a run ends only when it is over")
         return w.equal([*account.spent, account.status], [*spent, OVER], "and then nothing changes")
     w.true(
         status != OVER and arm == (player.answer if status == FREE else null), "only a free round is chosen"
     )
     player.heard(w, "the policy is told", *((arm, rewards, costs) if status == FREE else (costs[arm],)))
+    if status == FREE:
+        w.equal(player.shown, [[z]], "the policy is shown the round's context")
     totals = [earned + rewards[arm], *(spent + costs[arm])]
     w.equal([[loop.reward, *account.spent], loop.history[0]], [totals, totals], "the arm played is charged")
     w.equal(account.lost, 0, "nothing is rounded away")

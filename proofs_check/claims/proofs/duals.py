@@ -110,7 +110,7 @@ def is_gradient(w: World, g: Any, x: Any, p: int) -> None:
 def norm_prices(w: World, k: Any, p: int) -> None:
     problem = classical(w, 2, 2, norm=p)
     dual = w.shipped(NormPrices)()(problem, None)
-    found = [*dual.act(), *dual.spent, dual.load**p, dual.whole.D[0] ** p, dual.whole.rho[0, 0]]
+    found = [*dual.act(), *dual.spent, dual.load**p, *dual.whole.D**p, dual.whole.rho[0, 0]]
     w.equal(found, [0, 0, 1, 1, 2, 2, problem.rho], "it starts from the reserve")
     price, spent, cost, load = (
         w.positive("price"),

@@ -294,9 +294,9 @@ CLAIMS = [
     ),
     proof(
         "hedge.step",
-        "For 2 actions, a round raises Hedge's potential ln(Σ e^(ηG))/η by at most p·g + η/8.",
+        "For 3 actions, a round raises Hedge's potential ln(Σ e^(ηG))/η by at most p·g + η/8.",
         hedge_step,
-        TWO,
+        THREE,
         control=1 / TENTH,
         source="textbook",
     ),

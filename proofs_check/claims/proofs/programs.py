@@ -1,13 +1,14 @@
-"""The algorithms that solve an LP in every round: which one they solve, and what the solver returns."""
+"""The algorithms that solve an LP as they play: which one they solve, and what the solver returns."""
 
 from fractions import Fraction
 from typing import Any
 
 import bwk_ref as bwk
+from bwk_ref.algorithms.handover import Handover
 from bwk_ref.algorithms.shared.simplex import simplex
 from proofs_check.arithmetic.proof import proof
 from proofs_check.arithmetic.world import World, put
-from proofs_check.claims.proofs.parts import NEAR, Draws, Part, classical, outcomes
+from proofs_check.claims.proofs.parts import NEAR, Bandit, Draws, Part, classical, outcomes
 
 
 class Solver(Part):
@@ -74,7 +75,69 @@ def program(w: World, k: Any, name: str, updated: bool) -> None:
     )
 
 
+def handing_over(w: World, K: int, first: Part, fallback: Part, rng: Draws) -> Any:
+    """It checks after every second round, and has any γ and Δ."""
+    policy = w.shipped(Handover)(first, fallback)(w.shipped(bwk.Problem)(K + 1, 1, 4, 2), rng)
+    start = [*policy.R, *policy.C.flat, *policy.spent, policy.t, policy.earned, policy.behind]
+    w.equal(start, 0, "it starts with nothing")
+    put(policy, gamma=w.positive("γ", 1), Delta=w.positive("Δ"))
+    return policy
+
+
+def handover_estimate(w: World, k: Any) -> None:
+    first, fallback = Bandit(w.choice("first's arm", range(3))), Bandit(w.choice("fallback's arm", range(3)))
+    policy, behind = handing_over(w, 2, first, fallback, rng := Draws(w)), w.choice("behind", [False, True])
+    R, C, (rewards, costs) = w.reals("R", 2), w.reals("C", (2, 1)), outcomes(w, 3, 1)
+    put(policy, R=R, C=C, behind=behind)
+    arm, playing = policy.act(), fallback if behind else first
+    explores = not behind and rng.drawn[1] < policy.gamma
+    w.equal(
+        arm, int(2 * rng.drawn[2] >= 1) if explores else playing.answer, "each real arm has the chance γ/K"
+    )
+    policy.observe(arm, rewards[arm], costs[arm])
+    playing.heard(w, "the policy in charge is told", arm, rewards[arm], costs[arm])
+    w.true(not first.calls and not fallback.calls and policy.behind == behind, "a handover is for good")
+    drawn, half = w.np.eye(3)[arm, :2] * explores, Fraction(1, 2)
+    found = w.array([policy.R - R, (policy.C - C)[:, 0]]) * policy.gamma / 2
+    w.equal(found, (w.array([rewards[:2], costs[:2, 0]]) - k * half) * drawn, "the estimates are unbiased")
+
+
+def handover_checks(w: World, k: Any) -> None:
+    policy, due = handing_over(w, 1, Bandit(0), Bandit(0), Draws(w)), w.choice("due", [False, True])
+    t, Delta, lp = 2 * w.count("checks", 1) + (not due), policy.Delta, Solver(w.mixture("x", 2))
+    reward, cost, earned, spent = (
+        w.real("r", 0, 1),
+        w.reals("c", 1, 0, 1),
+        w.real("earned"),
+        w.reals("spent", 1),
+    )
+    R, C = w.real("estimated rewards"), w.real("estimated costs")
+    put(policy, lp=lp, t=t - 1, earned=earned - reward, spent=spent - cost, R=[R - t / 2], C=[[C - t / 2]])
+    policy.observe(0, reward, cost)
+    w.equal([policy.t, policy.earned, *policy.spent], [t, earned, *spent], "it counts the round")
+    if not due:
+        return w.true(not policy.behind and not lp.calls, "it checks only every √T rounds")
+    low, high = (min(max(x / t, 0), 1) for x in (R - k * Delta, C + Delta))
+    lp.heard(w, "the LP has the cautious estimates", [low], [[high]], [Fraction(1, 2)])
+    fails = earned < t * low * lp.answer[0] or 2 * spent[0] > t + Delta
+    w.true(policy.behind == fails, "it hands over exactly when it earns too little or spends too much")
+
+
 CLAIMS = [
+    proof(
+        "handover.estimate",
+        "For 2 real arms and one resource, Handover draws each with probability γ/K, which makes its "
+        "estimates unbiased, and tells only the policy in charge.",
+        handover_estimate,
+        control=NEAR,
+    ),
+    proof(
+        "handover.checks",
+        "For one real arm at ρ = 1/2, it hands over exactly when it is below the cautious LP or above ρ(t "
+        "+ Δ).",
+        handover_checks,
+        control=NEAR,
+    ),
     proof(
         "simplex.solution",
         "For 2 real arms and one resource, from any basis with levels ≥ 0, the simplex method returns a "

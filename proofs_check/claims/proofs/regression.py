@@ -83,11 +83,15 @@ def by_label(w: World, k: Any) -> None:
     forecast.update(arm, y)
     N[z, arm], sums[z, arm] = n + 1, sums[z, arm] + y
     w.equal([*forecast.N.flat, *forecast.sums.flat], [*N.flat, *sums.flat], "it counts the pull")
+    forecast.forget(arm)
+    N[:, arm], sums[:, arm] = 0, 0
+    w.equal([*forecast.N.flat, *forecast.sums.flat], [*N.flat, *sums.flat], "it forgets that arm alone")
 
 
 def standardised(w: World, k: Any) -> None:
     scale, t, mean, spread = w.positive("scale"), w.count("t"), w.real("mean"), w.real("spread", 0)
     forecast, z = w.shipped(ByFeatures)()(shown(w, False, scale), None), w.real("context/scale")
+    w.equal(forecast.size, 2, "it has a slope and an intercept")
     w.equal([forecast.seen, *forecast.centre, *forecast.spread], 0, "it starts with nothing")
     put(forecast, seen=t, centre=[mean], spread=[spread], psi=[w.real("old ψ"), forecast.psi[-1]])
     forecast.predict(w.array([z * scale]), w.np.zeros(2), w.np.zeros((2, 2)))
@@ -111,6 +115,9 @@ def by_features(w: World, k: Any) -> None:
     psi = forecast.psi.copy()
     w.equal(forecast.y_hat, psi @ theta, "ŷ = θ·ψ")
     w.equal(forecast.w, psi @ A_inv @ psi, "w = ψᵀA⁻¹ψ")
+    if w.choice("forget", [False, True]):  # then the update is the arm's first
+        forecast.forget(arm)
+        A_inv[arm], theta[arm] = A_inv[1 - arm], theta[1 - arm]
     forecast.update(arm, y)
     absorbs(w, A_inv[arm], forecast.A_inv[arm], psi)
     moved = w.np.outer(A_inv[arm] @ psi, k * y - psi @ forecast.theta[arm])

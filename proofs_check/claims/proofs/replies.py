@@ -17,7 +17,7 @@ class Forecaster(Part):
 
     y_hat: Any
     w: Any
-    update = Part.note
+    update = forget = Part.note
 
     def predict(self, *shown: Any) -> Any:
         self.note(*shown)
@@ -142,6 +142,8 @@ def window_slides(w: World, k: Any, size: int) -> None:
 def primal_dual(w: World, k: Any) -> None:
     most, C = w.positive("max_cost", 1), w.positive("C_rad")
     problem = classical(w, 3, 1, max_cost=(most,))
+    tuned = w.shipped(bwk.PrimalDualBwK)(delta := w.positive("δ", Fraction(1, 2)))(problem, None)
+    w.equal(tuned.C_rad / 2, w.math.log(8 * problem.horizon / delta), "C_rad = 2 ln(2K(d + 1)T/δ)")
     policy = w.shipped(bwk.PrimalDualBwK)(c_rad=C)(problem, None)
     w.equal(
         (w.math.exp(policy.v.eta) - 1) ** 2 * problem.budget, w.math.log(2), "v grows by 1 + √(ln(d + 1)/B)"
@@ -232,6 +234,54 @@ def optimist_counts(w: World, k: Any) -> None:
     w.true(not forecast.calls, "the forecast learns a real arm's outcome")
 
 
+def optimist_ranks(w: World, k: Any) -> None:
+    policy = w.shipped(bwk.OptimisticLagrange)(Bandit(q := w.reals("q", 1, 0)))(classical(w, 3, 1), None)
+    forecast = Forecaster(None)
+    forecast.y_hat, forecast.w = w.reals("ŷ", (2, 2)), w.np.zeros(2)
+    put(policy, forecast=forecast, N=[1, 1], free=2, last=[2, 2])
+    best(w, policy.act(w.array([1])), forecast.y_hat @ w.array([-k * q[0], 1]))
+
+
+def optimist_forgets(w: World, k: Any) -> None:
+    s, forecast, N, y = w.positive("s"), Forecaster(None), w.count("N"), w.reals("y", 2, 0, 1)
+    policy = w.shipped(bwk.OptimisticLagrange)(Bandit(w.array([0])), change=s)(classical(w, 2, 1), None)
+    w.equal(policy.surprise, 0, "it starts with nothing")
+    mean, deviation, before = w.reals("mean", 2, 0, 1), w.real("deviation", 0), w.real("surprise")
+    put(policy, forecast=forecast, N=[N], mean=[mean], squares=[[1, deviation**2]], surprise=[before])
+    policy.observe(0, y[1], y[:1])
+    surprise = before + (y[1] - mean[1] if N > 0 else 0)
+    if abs(surprise) <= s * deviation + k * s * s / 3:
+        found = [*policy.N, *policy.surprise, len(forecast.calls)]
+        return w.equal(found, [N + 1, surprise, 1], "an arm that keeps to its average is kept")
+    found = [*policy.N, *policy.surprise, *policy.mean[0], *policy.squares[0], len(forecast.calls)]
+    w.equal(found, [1, 0, *y, 0, 0, 2], "an arm that has changed starts again from this pull")
+    w.equal(forecast.calls[0], [0], "its forecast is forgotten before it learns this pull")
+
+
+def optimist_waits(w: World, k: Any) -> None:
+    dual, root, left, earned = (
+        Bandit(w.array([0])),
+        w.count("T^(1/3)", 2),
+        w.real("left"),
+        w.real("earned", 0),
+    )
+    problem = w.shipped(bwk.Problem)(3, 1, root**3, w.positive("B", root**3))
+    policy = w.shipped(bwk.OptimisticLagrange)(dual, wait=2)(problem, None)
+    w.equal([policy.left, policy.idle], [problem.budget, 0], "it starts with the budget")
+    mean, rounds, cost = w.reals("mean", (2, 2), 0, 1), w.count("rounds left", 1), w.reals("c", 1, 0, 1)
+    put(policy, mean=mean, N=[1, 1], free=2, t=root**3 - rounds - 1, left=left + cost[0], earned=earned)
+    tells_dual(w, policy, dual, 2, 0, cost)
+    poor = all(r * root <= 4 * k for r in mean[:, 1])
+    spare = all(r == 0 or 4 * c * rounds >= 5 * left for c, r in mean)
+    waits = poor and spare and earned > 0
+    w.equal([policy.idle, policy.left], [2 * waits, left], "it waits if every arm is poor and leaves time")
+    for idle in (1, 0) if waits else ():
+        w.equal(policy.act(w.array([1])), 2, "it waits with null")
+        policy.observe(2, 0, 0 * cost)
+        dual.heard(w, "to the dual, a wait is a forced round")
+        w.equal([policy.idle, policy.free], [idle, 3], "it counts the wait down")
+
+
 SLIVKINS = "Slivkins, Sankararaman, Foster 2023"
 CLAIMS = [
     proof(
@@ -290,6 +340,24 @@ CLAIMS = [
         "optimistic-lagrange.update",
         "For one real arm and one resource, it keeps the mean and the variance of the arm's outcomes.",
         optimist_counts,
+        control=NEAR,
+    ),
+    proof(
+        "optimistic-lagrange.ranking",
+        "For 2 real arms whose forecasts are certain, it plays the best reply to its prices.",
+        optimist_ranks,
+        control=NEAR,
+    ),
+    proof(
+        "optimistic-lagrange.forgetting",
+        "For one real arm, it starts afresh exactly when the rewards stray by over s deviations and s²/3.",
+        optimist_forgets,
+        control=NEAR,
+    ),
+    proof(
+        "optimistic-lagrange.waiting",
+        "For 2 real arms, it waits exactly when each pays at most 4/T^(1/3) and leaves time to spare.",
+        optimist_waits,
         control=NEAR,
     ),
 ]

@@ -61,10 +61,12 @@ def compares(w: World, k: Any, s: int | None) -> None:
     """The payoff is linear in the outcomes, so its mean is the payoff at the mean outcomes."""
     problem, (rewards, costs) = classical(w, N, D), outcomes(w, N, D)
     player, dual, lam = _lagrange(w, problem, learner := Full(x := w.mixture("x", N)))
-    R = (1 + lam) * paid(w, player.policy, learner, 0, rewards, costs)[1] - lam
+    seen = w.real("p_W", problem.rho, 1) if s is None else 1  # under bandit feedback, of a budget p_W·B
+    R = (1 + lam) * paid(w, player.policy, learner, 0, seen * rewards, seen * costs)[1] - lam
     if s is None:
-        x = problem.rho * w.np.eye(N)[i := w.choice("arm", range(N))] + (1 - problem.rho) * w.np.eye(N)[-1]
-        return w.at_most(problem.rho * rewards[i] - k, R @ x, "ρ of any arm is paid at least ρr − 1")
+        rho, i = problem.rho / seen, w.choice("arm", range(N))
+        least = rho * seen * rewards[i] - k
+        return w.at_most(least, rho * R[i] + (1 - rho) * R[-1], "ρ of any arm is paid at least ρ·p_W·r − 1")
     pace = charge(problem.budget, s) / lam
     w.assume(all(x @ costs <= pace))
     hints = zip(lam * dual.answer, pace - w.array([*(x @ costs), problem.rho]), strict=True)
@@ -142,10 +144,11 @@ def plans(w: World, k: Any, skip: str, variant: str) -> None:
     T, rho, pi, delta = 1000 * w.positive("T/1000"), w.positive("ρ", 1), w.real("π", 0, 1), w.positive("δ", 1)
     problem = w.shipped(bwk.Problem)(N, D, T, B := rho * T)
     mu = 2 * w.math.sqrt(2 * w.math.log(D / delta)) / (rho * w.math.sqrt(T))
+    mu *= skip != "none"
     w.assume(skip == "tight" or mu <= (1 - pi if skip == "short-paper" else min(pi, 1 - pi)))
     p_A, p_W, B_A, B_W = w.shipped(skipping.plan)(problem, pi, delta, skip, variant)
     w.equal(B_A + B_W, B, "the shares make up the budget")
-    w.at_most(0, [p_A, p_W, B_A, B_W], "nothing is negative")
+    w.at_most(0, [p_A, p_W, 1 - p_A - p_W, B_A, B_W], "nothing is negative")
     if skip != "tight":
         w.equal([p_A, p_W], [pi - mu * (skip == "full-paper"), 1 - pi - k * mu], "the printed probabilities")
         return w.equal(B_A * (p_A + p_W if skip == "short-paper" else 1), pi * B, "the printed shares")
@@ -154,20 +157,18 @@ def plans(w: World, k: Any, skip: str, variant: str) -> None:
         w.equal(p_A * (1 - pi), p_W * pi, "the sides play in the ratio π : 1 − π")
     if variant == "bandit":
         w.equal(p_W, 1 - pi, "the worst-case policy skips nothing")
-    for p, share in {"virtual": [(p_A + p_W, B)], "split": [(p_A, B_A), (p_W, B_W)], "bandit": [(p_A, B_A)]}[
-        variant
-    ]:
-        log = w.math.log(D / delta)
+    sides = {"virtual": [(p_A + p_W, B)], "split": [(p_A, B_A), (p_W, B_W)], "bandit": [(p_A, B_A)]}
+    log, fills = (
+        w.math.log(D / delta),
+        "the mean spend and Bernstein's deviation fill the share, less one round",
+    )
+    for p, share in sides[variant]:
         room = share - 1 - k * 2 * log / 3 - p * B  # what is left for √(2pB ln(d/δ))
         if p == 0:
             w.at_most(room, 0, "a side never plays only if no probability is safe")
         else:
-            w.at_most(0, room, "the mean spend and Bernstein's deviation fill the share, less one round")
-            w.equal(
-                room * room,
-                2 * p * B * log,
-                "the mean spend and Bernstein's deviation fill the share, less one round",
-            )
+            w.at_most(0, room, fills)
+            w.equal(room * room, 2 * p * B * log, fills)
 
 
 def ratios(k: Any, rng: object) -> Iterator[Inequality]:
@@ -241,7 +242,8 @@ CLAIMS = [
     ),
     proof(
         "theorem-3.1.step",
-        f"{SIZES}, at any prices, playing any arm with probability ρ is paid at least ρr − 1.",
+        f"{SIZES}, at any prices, playing any arm with probability ρ is paid at least ρr − 1; or ρ·p_W·r − "
+        "1, if the policy sees only the share p_W of the rounds and of the budget.",
         compares,
         {"s": None},
         control=1 / NEAR,
@@ -262,7 +264,7 @@ CLAIMS = [
         "last, and the published rules are as printed.",
         plans,
         *({"skip": "tight", "variant": variant} for variant in ("split", "virtual", "bandit")),
-        *({"skip": skip, "variant": "split"} for skip in ("short-paper", "full-paper")),
+        *({"skip": skip, "variant": "split"} for skip in ("short-paper", "full-paper", "none")),
         control=NEAR,
         source=DRAGO,
     ),
