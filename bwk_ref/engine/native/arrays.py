@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from bwk_ref.engine.memory import _capsule_pointer
 from bwk_ref.engine.native.emitter import (
     NONE,
     Emitter,
-    Register,
     Value,
     Word,
     bundle,
@@ -26,6 +26,8 @@ from bwk_ref.engine.native.kinds import DTYPES, ITEM, Array, List, Number, Tuple
 from bwk_ref.engine.native.scalars import call_address, converted
 
 _MISMATCH = "the shapes of two arrays do not match"
+_GET_ARR_FUNCS, _SORT, _ARGSORT = 365, 33, 36
+"""Places in NumPy 2's table of C functions, and in PyArray_ArrFuncs."""
 
 
 class _Ufunc(ctypes.Structure):
@@ -262,14 +264,17 @@ def _transposed(code: Emitter, operands: Sequence[Value]) -> Word:
     return by_columns & (by_rows ^ 1)
 
 
-def _copy(code: Emitter, target: Value, source: Value) -> Value:
+def _copy(code: Emitter, target: Value, source: Value, large: Word = 0) -> Value:
     shape, item = _shape(target), target.kind.item
     walks = [(target.words[1], _strides(target))]
     if isinstance(source.kind, Array):
         walks.append((source.words[1], _broadcast(code, source, shape)))
-        _each(code, shape, walks, lambda to, at: _store(code, item, to, _load(code, source.kind.item, at)))
-    else:
-        _each(code, shape, walks, lambda to: _store(code, item, to, source))
+
+    def entry(to: Word, *at: Word) -> None:
+        code.either(large, lambda: code.note(to, item), lambda: None)
+        _store(code, item, to, _load(code, source.kind.item, *at) if at else source)
+
+    _each(code, shape, walks, entry)
     return target
 
 
@@ -290,7 +295,7 @@ def assign(code: Emitter, target: Value, source: Value) -> None:
             lambda: single(original.kind, *copied(code, original, constant(original.kind.item)).words),
             lambda: original,
         )
-    _copy(code, target, source)
+    _copy(code, target, source, target.word & 1)
 
 
 @primitive()
@@ -325,7 +330,7 @@ def _inner_loop(ufunc: np.ufunc, items: tuple[type, ...]) -> tuple[int, int]:
 def _call(code: Emitter, ufunc: np.ufunc, items: Sequence[type], *tables: Sequence[Word]) -> None:
     """The tables are the loop's addresses, sizes and steps."""
     function, data = _inner_loop(ufunc, tuple(items))
-    starts = [Register(code, "%scratch") + 128 * k for k in (1, 2, 3)]
+    starts = [code.named("%scratch") + 128 * k for k in (1, 2, 3)]
     for start, table in zip(starts, tables, strict=True):
         for k, word in enumerate(table):
             code.store(start + 8 * k, word, "scratch")
@@ -339,11 +344,22 @@ def inner_loop(code: Emitter, ufunc: Value, arrays: Value, sizes: Value, steps: 
 
 
 @primitive()
+def sort_entries(code: Emitter, a: Value, order: Value = NONE) -> None:
+    """NumPy's default sort of a fresh vector, or of its indices, which orders ties in its own way."""
+    table = (ctypes.c_ssize_t * 366).from_address(_capsule_pointer(np._core.multiarray._ARRAY_API, None))  # type: ignore[attr-defined]
+    functions = ctypes.PYFUNCTYPE(ctypes.POINTER(ctypes.c_ssize_t), ctypes.py_object)(table[_GET_ARR_FUNCS])
+    function = functions(DTYPES[a.kind.item])[_SORT if order is NONE else _ARGSORT]
+    code.require(function != 0, "")
+    words = a.words[1], *order.words[1:2], a.words[2], 0
+    call_address(code, function, "void", *(("i64", word) for word in words))
+
+
+@primitive()
 def entrywise(code: Emitter, ufunc: Value, *operands: Value) -> Value:
     """A ufunc of numbers and arrays."""
     dtypes = ufunc.known.resolve_dtypes((*(DTYPES[_item(a)] for a in operands), None))
     *items, item = (ITEM[dtype] for dtype in dtypes)
-    scratch, walks = Register(code, "%scratch"), []
+    scratch, walks = code.named("%scratch"), []
     out = result_like(code, constant(item), *operands) if any(map(_shape, operands)) else NONE
     shape = _shape(out)
     for k, (a, wanted) in enumerate(zip(operands, items, strict=True)):

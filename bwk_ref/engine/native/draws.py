@@ -7,8 +7,8 @@ import ctypes
 import numpy as np
 
 from bwk_ref.engine.native.arrays import empty, ndim_of, result_like
-from bwk_ref.engine.native.emitter import STAND_INS, Register, number, primitive, stands_for
-from bwk_ref.engine.native.of_numpy import NUMBER, fill, operand
+from bwk_ref.engine.native.emitter import STAND_INS, number, primitive, stands_for
+from bwk_ref.engine.native.of_numpy import NUMBER, decomposed, fill, operand
 from bwk_ref.engine.native.scalars import call_address, cast, double
 
 New, Old = np.random.Generator, np.random.RandomState
@@ -19,7 +19,7 @@ def draw(code, name, returns, rng, *parameters):
     function = getattr(ctypes.CDLL(np.random._generator.__file__), f"random_{name.known}")
     arguments = [("double", double(code, x)) if x.kind.cls is float else ("i64", x.word) for x in parameters]
     if name.known == "binomial":  # it keeps its set-up in a struct, which starts with a flag
-        code.store(scratch := Register(code, "%scratch"), 0, "scratch")
+        code.store(scratch := code.named("%scratch"), 0, "scratch")
         arguments.append(("i64", scratch))
     address, form = (
         ctypes.cast(function, ctypes.c_void_p).value,
@@ -102,6 +102,20 @@ def binomial(rng, n, p, size=None):
     return drawn(one, int, size, n, p)
 
 
+@stands_for(New.multinomial)
+def multinomial(rng, n, pvals):
+    p, rest = np.asarray(pvals, float), 1.0
+    assert p.ndim == 1 and n > 0 and p.min() >= 0 and p.max() <= 1 and p[:-1].sum() < 1 + 1e-13
+    counts = np.zeros(len(p), int)
+    for j in range(len(p) - 1):
+        counts[j] = draw("binomial", int, rng, p[j] / rest, n)
+        n, rest = n - counts[j], rest - p[j]
+        if n <= 0:
+            break
+    counts[-1] = n
+    return counts
+
+
 @stands_for(New.dirichlet)
 def dirichlet(rng, alpha):
     assert (alpha := operand(alpha)).ndim == 1 and alpha.max() >= 0.1
@@ -109,6 +123,17 @@ def dirichlet(rng, alpha):
     for weight in weights:
         total += weight
     return weights * (1 / total)
+
+
+@stands_for(New.multivariate_normal)
+def multivariate_normal(rng, mean, cov, method="svd"):
+    mean, cov = np.asarray(mean), np.asarray(cov, float)
+    assert mean.ndim == 1 and len(mean) == len(cov) and (method == "svd" or method == "cholesky")
+    x = standard_normal(rng, (1, len(mean)))
+    if method == "cholesky":
+        return (mean + x @ np.linalg.cholesky(cov).T)[0]
+    u, s = decomposed(cov)
+    return (mean + x @ (u * np.sqrt(s)).T)[0]
 
 
 @stands_for(New.integers, Old.randint)
@@ -146,11 +171,15 @@ def choice(rng, a, size=None, replace=True, p=None):
     return a[chosen]
 
 
+@stands_for(New.shuffle, Old.shuffle)
+def shuffle(rng, x):
+    assert isinstance(x, list) or x.ndim == 1
+    for i in range(len(x) - 1, 0, -1):
+        j = draw("interval", int, rng, i)
+        x[i], x[j] = x[j], x[i]
+
+
 @stands_for(New.permutation, Old.permutation)
 def permutation(rng, x):
-    out = np.arange(x) if isinstance(x, NUMBER) else np.array(x)
-    assert out.ndim == 1
-    for i in range(len(out) - 1, 0, -1):
-        j = draw("interval", int, rng, i)
-        out[i], out[j] = out[j], out[i]
+    shuffle(rng, out := np.arange(x) if isinstance(x, NUMBER) else np.array(x))
     return out

@@ -10,14 +10,20 @@ import ast
 import contextlib
 import functools
 import textwrap
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeAlias
+from types import MethodType
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from bwk_ref.engine.native import heap
-from bwk_ref.engine.native.kinds import UNSET, Constant, Kind, Kinds, Number, Site, Tuple, width
+from bwk_ref.engine.native.kinds import UNSET, Constant, Kind, Kinds, Number, Site, Tuple, Unusable, width
+from bwk_ref.engine.native.source import file_of
 
 MAX_LINES = 200_000
+JOURNAL = 2**21
+"""The words after the arena, in pairs. The first is the address of the last pair."""
+
+_F = TypeVar("_F", bound=Callable[..., Any])
 
 Word: TypeAlias = Any
 """A Register, or an int that is known now."""
@@ -137,6 +143,7 @@ class Frame:
     loops: list[tuple[Label, Label]] = field(default_factory=list)
     local: frozenset[str] = frozenset()
     exit: Any = None
+    scope: Value | None = None  # the function as a value, if it is a user's
 
 
 class Reason(NamedTuple):
@@ -149,7 +156,7 @@ class Reason(NamedTuple):
     def __str__(self) -> str:
         text = textwrap.shorten(ast.unparse(self.node).partition("\n")[0], 70, placeholder=" ...")
         what = f"{self.what}, in `{text}`" if self.what else f"`{text}` cannot be compiled"
-        return f"{self.function.__code__.co_filename}:{self.node.lineno}: {what}"
+        return f"{file_of(self.function)}:{self.node.lineno}: {what}"
 
 
 class Emitter:
@@ -171,6 +178,9 @@ class Emitter:
         self.lines.append(text.format(*(int(w) if isinstance(w, int) else w for w in words)))
         if len(self.lines) > MAX_LINES or self.count > 10 * MAX_LINES:
             raise TooLarge
+
+    def named(self, name: str) -> Word:
+        return Register(self, name)
 
     def equal(self, a: Word, b: Word) -> Word:
         if a is b or (isinstance(a, int) and isinstance(b, int)):
@@ -207,7 +217,7 @@ class Emitter:
         self.do(f"store {form} {{}}, {self._access(address, region, form)}", word)
 
     def advance(self, counter: str, step: Word) -> Word:
-        """Add to %top or %turns, and return the sum."""
+        """Add to %top, %noted or %turns, and return the sum."""
         total = self.emit(f"load i64, i64* {counter}") + step
         self.do(f"store i64 {{}}, i64* {counter}", total)
         return total
@@ -216,16 +226,29 @@ class Emitter:
         """Bytes from the arena. The gap before them holds their size, and keeps NumPy from seeing overlap."""
         size = (size + 15) & -16
         top = self.advance("%top", size + 16)
-        self.require(top < Register(self, "%end"), "one round needs too much memory")
+        self.require(top < self.named("%end"), "one round needs too much memory")
         self.store(top - size - 8, size, "sizes")
         return top - size
+
+    def note(self, address: Word, region: Any) -> None:
+        """Keep the word at this address in the journal."""
+        entry = self.advance("%noted", 16)
+        self.require(
+            entry < self.named("%end") + (8 * JOURNAL - 16), "one round changes too much of an array"
+        )
+        self.store(entry, address & -8, "journal")
+        self.store(entry + 8, self.load(address & -8, region), "journal")
+        self.store(self.named("%end"), entry, "journal")
 
     def read(self, site: Site, address: Word) -> Value:
         if not site.kinds:
             self.refuse(f"{site.name} is missing")
         tag = self.load(address, site) if len(site.kinds) > 1 else hash(next(iter(site.kinds)))
         words = [self.load(address + 8 * k, site) for k in range(1, site.size)]
-        return Value(frozenset(site.kinds), tag, words)
+        kinds = {kind for kind in site.kinds if not isinstance(kind, Unusable)}
+        for kind in site.kinds - kinds:
+            self.require(self.equal(tag, hash(kind)) ^ 1, f"{site.name} is {kind[0]}")
+        return Value(frozenset(kinds), tag if len(kinds) > 1 else hash(*kinds), words[: width(kinds)])
 
     def write(self, site: Site, address: Word, value: Value) -> None:
         if not all(map(_lasting, value.kinds)):
@@ -260,6 +283,17 @@ class Emitter:
             self.refuse(what)
 
     # Paths
+
+    @contextlib.contextmanager
+    def path(self) -> Iterator[None]:
+        """Its end is not the end of the paths beside it."""
+        with contextlib.suppress(Ended):
+            try:
+                yield
+            except Ended:
+                raise
+            except Exception:  # no code has been written for these kinds of operand
+                self.refuse("")
 
     def label(self) -> Label:
         self.count += 1
@@ -311,7 +345,7 @@ class Emitter:
         end = self.label()
         for test, then in cases:
             otherwise = self.label()
-            with contextlib.suppress(Ended):
+            with self.path():
                 self.leave_unless(test(), otherwise)
                 self.jump(end, then() or NONE)
             if not otherwise.arrivals:
@@ -347,7 +381,7 @@ class Emitter:
             kinds = self.loop_kinds.setdefault((key, *(each.kinds for each in before.values())), kinds)
         for _ in range(20):
             again, self.block, self.frame.variables = self.label(), block, before
-            with contextlib.suppress(Ended):
+            with self.path():
                 self.jump(again)
             self._begin(again)
             at, self.frame.variables, heads = len(self.lines), dict(before), {}
@@ -357,7 +391,7 @@ class Emitter:
                     Register(self, f"%{self.label().name}") for _ in range(1 + width(each))
                 ]
                 self.frame.variables[name] = Value(each, tag if len(each) > 1 else hash(*each), words)
-            with contextlib.suppress(Ended):
+            with self.path():
                 turn(again)
                 self.jump(again)
             values = {name: [each.get(name, NOTHING) for _, each in again.arrivals] for name in kinds}
@@ -389,11 +423,12 @@ class Emitter:
         del self.frame.variables[name]
 
     def module(self) -> str:
-        """`steps(heap, top, end)` returns 0 or the number of a reason. It allocates from `top` to `end`."""
+        """It returns 0 or a reason's number. It allocates from `free`, and begins no step past `full`."""
         return "\n".join(
             [
-                "define i64 @steps(i64 %heap, i64 %free, i64 %end) {\nentry:",
+                "define i64 @steps(i64 %heap, i64 %free, i64 %full, i64 %end) {\nentry:",
                 "%top = alloca i64\nstore i64 %free, i64* %top",
+                "%noted = alloca i64\nstore i64 %end, i64* %noted",
                 "%turns = alloca i64\nstore i64 0, i64* %turns",
                 "%space = alloca [64 x i64]\n%scratch = ptrtoint [64 x i64]* %space to i64",
                 *self.lines,
@@ -429,7 +464,7 @@ class Nested(NamedTuple):
 
 def _lasting(kind: Kind) -> bool:
     if isinstance(kind, Tuple):
-        plain = issubclass(kind.cls, (tuple, range, slice))
+        plain = issubclass(kind.cls, (tuple, range, slice, MethodType))
         return plain and all(_lasting(each) for part in kind.parts for each in part)
     return kind.cls is not Nested
 
@@ -441,10 +476,10 @@ STAND_INS: dict[Any, Any] = {}
 """For a function of Python's or NumPy's, one that can be translated and gives the same bits."""
 
 
-def primitive(*originals: Any) -> Callable[[Callable[..., Value | None]], Any]:
+def primitive(*originals: Any) -> Callable[[_F], _F]:
     """Stand-ins call it by its own name, and without the emitter."""
 
-    def register(function: Callable[..., Value | None]) -> Any:
+    def register(function: _F) -> _F:
         PRIMITIVES.update(dict.fromkeys((function, *originals), function))
         return function
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from types import CodeType, FunctionType
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -16,7 +17,7 @@ class Number(NamedTuple):
 
 
 class Constant(NamedTuple):
-    """None, a string, a function, a class or a module."""
+    """None, a string, a class, a module, or a function of ours or of a library."""
 
     value: Any
     width: int = 0
@@ -65,15 +66,31 @@ class Record(NamedTuple):
     width: int = 1
 
 
-class Opaque(NamedTuple):
-    """What can only be passed on. The word of a random generator is the address of its `bitgen_t`."""
+class Function(NamedTuple):
+    """A user's function, as a Record of its globals, cells and defaults. Its copies are of one kind."""
+
+    code: CodeType
+    file: str
+    cls: type = FunctionType
+    width: int = 1
+
+
+class Generator(NamedTuple):
+    """Of random numbers. Its word is the address of its `bitgen_t`."""
 
     cls: type
     width: int = 1
-    opaque: bool = True
 
 
-Kind: TypeAlias = Number | Constant | Array | Tuple | List | Record | Opaque
+class Unusable(NamedTuple):
+    """Anything else. Code that reads it gives way to the interpreter."""
+
+    what: str
+    cls: type = object
+    width: int = 1
+
+
+Kind: TypeAlias = Number | Constant | Array | Tuple | List | Record | Function | Generator | Unusable
 Kinds: TypeAlias = frozenset[Kind]
 
 
@@ -83,7 +100,7 @@ class Unset:
 
 UNSET = Constant(Unset)
 HEADER = LENGTH, CAPACITY, ITEMS, HIDDEN, MAXLEN = range(5)
-"""HIDDEN counts the first items of a log, which stay in Python because the code only appends."""
+"""HIDDEN counts the first items, which stay in Python because the list is long or is only appended to."""
 
 DTYPES: dict[type, np.dtype[Any]] = {bool: np.dtype(bool), int: np.dtype(np.int64), float: np.dtype(float)}
 ITEM = {dtype: item for item, dtype in DTYPES.items()}
@@ -100,4 +117,5 @@ class Site:
         self.name, self.get = name, get
         self.kinds: set[Kind] = set()
         self.size, self.read, self.written = 1, False, False
+        self.edited = False  # whether its lists change other than by growing
         self.inner: dict[int, Site] = {}  # the items of the lists that Python has put here

@@ -6,9 +6,11 @@ import array
 
 from bwk_ref.engine.native.arrays import position
 from bwk_ref.engine.native.emitter import Emitter, Value, Word, number, primitive, single
+from bwk_ref.engine.native.heap import MAX_ITEMS
 from bwk_ref.engine.native.kinds import CAPACITY, HIDDEN, ITEMS, LENGTH, MAXLEN, Array, List, Site
 
 PlainArray = array.array
+_TOO_FAR = f"it reads a list further back than {MAX_ITEMS:,} items"
 
 
 def _get(code: Emitter, items: Value, field: int) -> Word:
@@ -32,11 +34,14 @@ def fresh(code: Emitter, cls: Value) -> Value:
 @primitive()
 def size(code: Emitter, items: Value) -> Value:
     if isinstance(items.kind, List):
-        return number(
-            int, _get(code, items, LENGTH) + (0 if items.kind.items.read else _get(code, items, HIDDEN))
-        )
+        return number(int, _get(code, items, LENGTH) + _get(code, items, HIDDEN))
     code.require(isinstance(items.kind, Array) or issubclass(items.kind.cls, tuple), "")
     return number(int, items.words[2] if isinstance(items.kind, Array) else len(items.kind.parts))
+
+
+@primitive()
+def bounded(code: Emitter, items: Value, maxlen: Value) -> None:
+    _set(code, items, {MAXLEN: maxlen.word})
 
 
 @primitive()
@@ -47,7 +52,9 @@ def option(code: Emitter, items: Value) -> Value:
 
 def _address(code: Emitter, items: Value, index: Value) -> Word:
     code.use_items(site := items.kind.items)
-    return _get(code, items, ITEMS) + position(code, index, _get(code, items, LENGTH)) * (8 * site.size)
+    k = position(code, index, size(code, items).word) - _get(code, items, HIDDEN)
+    code.require(k >= 0, _TOO_FAR)
+    return _get(code, items, ITEMS) + k * (8 * site.size)
 
 
 @primitive()
@@ -57,6 +64,7 @@ def get(code: Emitter, items: Value, index: Value) -> Value:
 
 @primitive()
 def put(code: Emitter, items: Value, index: Value, value: Value) -> None:
+    items.kind.items.edited = True
     code.write(items.kind.items, _address(code, items, index), value)
 
 
@@ -77,7 +85,12 @@ def push(code: Emitter, items: Value, value: Value) -> None:
 @primitive()
 def drop(code: Emitter, items: Value, first: Value, last: Value) -> None:
     """Remove so many items from each end."""
+    items.kind.items.edited = True
     code.use_items(site := items.kind.items)
+    code.require(
+        code.equal(first.word * _get(code, items, HIDDEN), 0) & (last.word <= _get(code, items, LENGTH)),
+        _TOO_FAR,
+    )
     changes = {
         LENGTH: 0 - first.word - last.word,
         CAPACITY: 0 - first.word,

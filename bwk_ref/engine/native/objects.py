@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import inspect
+import sys
 from collections.abc import Callable
 from types import FunctionType, GetSetDescriptorType, MemberDescriptorType, MethodType, ModuleType
 from typing import Any
@@ -14,30 +15,51 @@ from bwk_ref.engine.native import heap
 from bwk_ref.engine.native.emitter import (
     NOTHING,
     Emitter,
-    Register,
+    Frame,
     Value,
+    Word,
     bundle,
     constant,
     number,
     primitive,
     single,
 )
-from bwk_ref.engine.native.kinds import DTYPES, UNSET, Constant, List, Number, Record, Site, Tuple, Unset
+from bwk_ref.engine.native.kinds import (
+    DTYPES,
+    UNSET,
+    Constant,
+    Function,
+    List,
+    Number,
+    Record,
+    Site,
+    Tuple,
+    Unset,
+)
 
 
-def _site(code: Emitter, cls: type | None, key: Any, name: str, get: Callable[[Any], Any]) -> Site:
-    if key not in (sites := code.layout.fields[cls]):
+def _place(
+    code: Emitter, owner: Value | None, key: Any, name: str, get: Callable[[Any], Any]
+) -> tuple[Site, Word]:
+    kind, address = (owner.kind, owner.word) if owner else (None, code.named("%heap"))
+    if key not in (sites := code.layout.fields[kind]):
         sites[key] = Site(name, get)
         code.changed()
-    return sites[key]
+    return sites[key], address + 8 * code.layout.offset(kind, sites[key])
 
 
 def outside(code: Emitter, key: Any, name: str, get: Callable[[Any], Any]) -> Value:
     """A value that translated code cannot rebind. `get` is given the arguments of the run."""
-    if code.frame.library and code.frame.caller:
-        return constant(get(None))
-    site = _site(code, None, key, name, get)
-    return code.read(site, Register(code, "%heap") + 8 * code.layout.offset(None, site))
+    return code.read(*_place(code, None, key, name, get))
+
+
+def of_function(code: Emitter, frame: Frame, key: Any, name: str, get: Callable[[Any], Any]) -> Value:
+    """A global, a cell or a default. Those of our own functions never change."""
+    return (
+        code.read(*_place(code, frame.scope, key, name, get))
+        if frame.scope
+        else constant(get(frame.function))
+    )
 
 
 def _member(classes: Any, name: str) -> Any:
@@ -54,8 +76,7 @@ def _field(code: Emitter, owner: Value, name: str) -> tuple[Site, Any]:
     def get(value: Any) -> Any:
         return getattr(value, name, Unset) if slot else getattr(value, "__dict__", {}).get(name, Unset)
 
-    site = _site(code, cls, name, name, get)
-    return site, owner.word + 8 * code.layout.offset(cls, site)
+    return _place(code, owner, name, name, get)
 
 
 def unless_unset(code: Emitter, value: Value, otherwise: Callable[[], Value]) -> Value:
@@ -101,14 +122,20 @@ def find(code: Any, owner: Value, name: str) -> Value:
         if isinstance(_member(classes, name), property):
             return of_class()
         return unless_unset(code, code.read(*_field(code, owner, name)), of_class)
-    if isinstance(kind, Constant) and issubclass(kind.cls, (ModuleType, type)):
+    if isinstance(kind, Constant) and issubclass(
+        kind.cls, (ModuleType, type, np.finfo, type(sys.float_info))
+    ):
+        settled = heap.package(kind.value) in heap.FOREIGN or not issubclass(kind.cls, (ModuleType, type))
+        value = getattr(kind.value, name, Unset)
+        if settled and type(value) is not MethodType and not heap.is_record(type(value)):
+            return constant(value)
         return outside(code, (kind, name), name, lambda _: getattr(kind.value, name, Unset))
     if kind.cls is super:
         start, owner = owner.parts
         classes = owner.kind.cls.__mro__
         return _of_class(code, classes[classes.index(start.known) + 1 :], name, owner, owner.kind.cls)
-    if isinstance(kind, Tuple) and name in getattr(kind.cls, "_fields", ()):
-        return owner.parts[kind.cls._fields.index(name)]
+    if isinstance(kind, Tuple) and name in (fields := list(getattr(kind.cls, "_fields", ()))):
+        return owner.parts[fields.index(name)]
     if isinstance(kind, Number) and not hasattr(kind.cls, name) and hasattr(np.generic, name):
         return code.either(owner.words[1], lambda: _built_in(code, np.ndarray, name, owner), lambda: NOTHING)  # type: ignore[no-any-return]
     return _built_in(code, kind.cls, name, owner)
@@ -116,11 +143,20 @@ def find(code: Any, owner: Value, name: str) -> Value:
 
 def _built_in(code: Any, cls: type, name: str, owner: Value) -> Value:
     if (member := _member(cls.__mro__, name)) is Unset:
-        code.require(not isinstance(owner.kind, Constant) or not hasattr(owner.known, name), "")
+        code.require(not isinstance(owner.kind, (Constant, Function)) or cls is type(None), "")
         return NOTHING
     if isinstance(member, (GetSetDescriptorType, MemberDescriptorType, property)):
-        return code.call(constant(getattr(member, "fget", member)), [owner])  # type: ignore[no-any-return]
-    return bundle([constant(member), owner], MethodType)
+        return code.call(_fixed(code, getattr(member, "fget", member)), [owner])  # type: ignore[no-any-return]
+    return bundle([_fixed(code, member), owner], MethodType)
+
+
+def _fixed(code: Emitter, thing: Any) -> Value:
+    """A function that a class holds."""
+    return (
+        outside(code, thing, "a function", lambda _: thing)
+        if type(thing) is FunctionType
+        else constant(thing)
+    )
 
 
 @primitive(getattr)
@@ -142,7 +178,7 @@ def store(code: Any, owner: Value, name: str, value: Value) -> None:
     )
     member = _member(classes, name)
     if isinstance(member, property):
-        code.call(constant(member.fset), [owner, value])
+        code.call(_fixed(code, member.fset), [owner, value])
     else:
         code.require(isinstance(member, MemberDescriptorType) or not hasattr(member, "__set__"), "")
         code.require(isinstance(member, MemberDescriptorType) or owner.kind.cls.__dictoffset__ != 0, "")
@@ -154,16 +190,16 @@ def construct(code: Any, cls: Any, args: list[Value], keywords: dict[str, Value]
         given = inspect.signature(cls).bind(*args, **keywords).arguments
         return bundle([given.get(name) or constant(cls._field_defaults[name]) for name in cls._fields], cls)
     code.require(heap.is_record(cls) and not inspect.isabstract(cls), "")
-    new = single(Record(cls), code.allocate(8 * code.layout.offset(cls)))
-    for site in code.layout.fields[cls].values():
-        code.write(site, new.word + 8 * code.layout.offset(cls, site), NOTHING)
-    if dataclasses.is_dataclass(cls) and cls.__init__.__code__.co_filename.startswith("<"):
+    new = single(Record(cls), code.allocate(8 * code.layout.offset(Record(cls))))
+    for site in code.layout.fields[new.kind].values():
+        code.write(site, new.word + 8 * code.layout.offset(new.kind, site), NOTHING)
+    if hasattr(cls, "__dataclass_fields__") and cls.__init__.__code__.co_filename.startswith("<"):
         given = inspect.signature(cls).bind(*args, **keywords).arguments
         for each in dataclasses.fields(cls):
             if each.name in given or each.default is not dataclasses.MISSING:
                 code.write(*_field(code, new, each.name), given.get(each.name) or constant(each.default))
             elif each.default_factory is not dataclasses.MISSING:
-                code.write(*_field(code, new, each.name), code.call(constant(each.default_factory), []))
+                code.write(*_field(code, new, each.name), code.call(_fixed(code, each.default_factory), []))
         if hasattr(cls, "__post_init__"):
             code.call(find(code, new, "__post_init__"), [])
     elif cls.__init__ is not object.__init__ or args or keywords:
@@ -192,12 +228,17 @@ def _type(code: Emitter, value: Value) -> Value:
 
 def same(code: Emitter, a: Value, b: Value) -> Value:
     """a is b"""
-    if a.kind.cls is not b.kind.cls or isinstance(a.kind, Constant):
+    if a.kind.cls is not b.kind.cls or isinstance(a.kind, Constant) or isinstance(b.kind, Constant):
         return number(bool, a.tag == b.tag)
     if a.kind.cls is bool:
         return number(bool, code.equal(a.word, b.word) & code.equal(a.words[1], b.words[1]))
-    code.require(isinstance(a.kind, (Record, List)) and a.kind.cls is not tuple, "")
+    code.require(isinstance(a.kind, (Record, List, Function)) and a.kind.cls is not tuple, "")
     return number(bool, code.equal(a.word, b.word))
+
+
+@primitive(np.finfo)
+def _limits(code: Emitter, dtype: Value) -> Value:
+    return constant(np.finfo(dtype.known))
 
 
 @primitive()

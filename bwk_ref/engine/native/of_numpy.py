@@ -8,6 +8,7 @@ A failed `assert` hands the round to the interpreter.
 import collections
 
 import numpy as np
+import scipy
 from numpy._core.umath import clip as clip_entries
 from numpy.linalg import _umath_linalg as lapack
 
@@ -23,6 +24,7 @@ from bwk_ref.engine.native.arrays import (
     ndim_of,
     result_like,
     shape_of,
+    sort_entries,
     spread,
     view,
 )
@@ -31,6 +33,7 @@ from bwk_ref.engine.native.scalars import cast
 
 NUMBER = (int, float, np.generic)
 Array = np.ndarray
+TOP_APART = np.lib.NumpyVersion(scipy.__version__) >= "1.15.0"  # in logsumexp
 
 
 def named(*names):
@@ -81,7 +84,9 @@ def in_rows(a):
 
 
 STAND_INS[Array.copy] = lambda a: in_rows(a) if isinstance(a, Array) else a
-STAND_INS[np.fromiter] = lambda items, dtype: stacked(list(items), dtype)
+STAND_INS[np.fromiter] = lambda items, dtype, count=-1: (
+    stacked(list(items), dtype) if count in (-1, len(items)) else items.unknown
+)
 STAND_INS[np.float64] = lambda x: array(x, float)
 STAND_INS[np.int64] = lambda x: array(x, int)
 STAND_INS[np.ndim] = lambda a: ndim_of(operand(a))
@@ -120,6 +125,14 @@ STAND_INS[np.ones_like] = lambda a, dtype=None: full_like(a, 1, dtype)
 STAND_INS[Array.fill] = lambda a, value: assign(a, cast(value, item_of(value), True))
 STAND_INS[np.copyto] = lambda a, values: (stored(operand(values), a), None)[1]
 STAND_INS[np.arange] = lambda *bounds, dtype=None: stacked(range(*bounds), int if dtype is None else dtype)
+
+
+@named("linspace")
+def linspace(start, stop, num=50):
+    assert num > 1 and (step := (float(stop) - float(start)) / (num - 1)) != 0
+    out = np.arange(num) * step + start
+    out[-1] = stop
+    return out
 
 
 @named("eye")
@@ -178,6 +191,9 @@ STAND_INS[np.vstack] = lambda arrays: concatenate([as_rows(vector(a)) for a in a
 STAND_INS[np.stack] = lambda arrays, axis=0: in_rows(moved(stacked(arrays, None), 0, axis))
 STAND_INS[np.column_stack] = lambda arrays: in_rows(
     concatenate([in_rows(as_rows(operand(a).T)) for a in arrays]).T
+)
+STAND_INS[type(np.r_).__getitem__] = lambda r, parts: (
+    np.hstack(parts) if isinstance(r, type(np.r_)) and np.ndim(parts[0]) < 2 else r.unknown
 )
 STAND_INS[np.atleast_2d] = lambda a: as_rows(vector(a))
 
@@ -281,8 +297,21 @@ def selection(a, key):
     return a, 0, key
 
 
+def paired(a, key):
+    """The key as one into the flat array, if it is a list of rows and a list of columns."""
+    if (
+        isinstance(key, tuple)
+        and len(key) == 2
+        and isinstance(key[0], (Array, list, range))
+        and isinstance(key[1], (Array, list, range))
+    ):
+        assert a.ndim == 2 and contiguous(a)
+        return ravel(a), np.arange(len(a))[key[0]] * a.shape[1] + np.arange(a.shape[1])[key[1]]
+    return a, key
+
+
 def gather(a, key):
-    a, axis, chosen = selection(a, key)
+    a, axis, chosen = selection(*paired(a, key))
     a = moved(a, axis, 0)
     out = empty((len(chosen), *a.shape[1:]), item_of(a))
     for k in range(len(chosen)):
@@ -291,12 +320,32 @@ def gather(a, key):
 
 
 def scatter(a, key, values):
-    a, axis, chosen = selection(a, key)
+    a, axis, chosen = selection(*paired(a, key))
     a, chosen = moved(a, axis, 0), in_rows(chosen)
     assign(moved(rows := empty((len(chosen), *a.shape[1:]), item_of(a)), 0, axis), operand(values))
     for k in range(len(chosen)):
         a[chosen[k]] = rows[k]
 
+
+@named("delete")
+def without(a, k):
+    keep = np.ones(size(a), bool)
+    keep[k] = False
+    return ravel(a)[keep]
+
+
+def of_vector(a):
+    assert (a := vector(a)).ndim == 1
+    return a
+
+
+named("take")(lambda a, chosen: ravel(a)[chosen])
+named("repeat")(lambda a, n: ravel(ravel(a)[:, None] * np.ones(n, item_of(operand(a)))))
+STAND_INS[np.tile] = lambda a, n: ravel(np.ones(n, item_of(operand(a)))[:, None] * of_vector(a))
+STAND_INS[np.roll] = lambda a, n: of_vector(a)[(np.arange(len(a)) - n) % max(len(a), 1)]
+STAND_INS[np.flip] = lambda a: of_vector(a)[::-1]
+STAND_INS[np.expand_dims] = lambda a, axis: moved(operand(a)[None], 0, axis)
+STAND_INS[np.array_equal] = lambda a, b: np.shape(a) == np.shape(b) and bool(np.all(operand(a) == operand(b)))
 
 # Entry by entry
 
@@ -416,7 +465,7 @@ def fold(ufunc, a, pairwise):
             total += x
         return total
     out = empty(1, item_of(a))
-    if ufunc is np.maximum or ufunc is np.minimum:
+    if ufunc is np.maximum or ufunc is np.minimum or ufunc is np.logaddexp:
         out[0], a = a[0], a[1:]
     else:
         out[0] = ufunc is np.multiply or ufunc is np.logical_and
@@ -443,7 +492,7 @@ def reduce(ufunc, a, axis=None, keepdims=False):
             a = a if contiguous(a) else a.T
             assert contiguous(a), "it adds up part of a matrix"
     else:
-        assert ufunc is np.maximum or ufunc is np.minimum
+        assert ufunc is np.maximum or ufunc is np.minimum or (ufunc is np.logaddexp and a.ndim == 1)
     pairwise = axis is None or a.ndim == 1 or innermost(a, axis)
     return along(lambda v: fold(ufunc, v, pairwise), a, axis, keepdims, item_of(a))
 
@@ -494,6 +543,15 @@ named("argmax")(lambda a, axis=None: along(lambda v: first_extreme(v, True), vec
 named("argmin")(lambda a, axis=None: along(lambda v: first_extreme(v, False), vector(a), axis, False, int))
 
 
+def without_nans(a, stand_in):
+    assert (choose(a == a, a, stand_in) != stand_in).any()
+    return choose(a == a, a, stand_in) if item_of(a) is float else a
+
+
+STAND_INS[np.nanmax] = lambda a: without_nans(operand(a), -np.inf).max()
+STAND_INS[np.nanargmax] = lambda a: without_nans(operand(a), -np.inf).argmax()
+
+
 @stands_for(np.ufunc.accumulate)
 def accumulate(ufunc, a, axis=0):
     assert item_of(a) is not bool
@@ -505,6 +563,32 @@ def accumulate(ufunc, a, axis=0):
 
 
 named("cumsum")(lambda a, axis=None: accumulate(np.add, asarray(a, item_of(operand(a), 0)), axis))
+named("cumprod")(lambda a, axis=None: accumulate(np.multiply, asarray(a, item_of(operand(a), 0)), axis))
+
+
+@named("average")
+def average(a, weights=None):
+    if weights is None:
+        return mean(a)
+    assert np.shape(a) == np.shape(weights) and np.sum(weights) != 0
+    return np.sum(asarray(a, float) * weights) / np.sum(asarray(weights, float))
+
+
+@stands_for(("scipy.special._logsumexp", "softmax"))
+def softmax(x, axis=None):
+    weights = np.exp(operand(x) - np.max(x, axis, keepdims=True))
+    return weights / np.sum(weights, axis, keepdims=True)
+
+
+@stands_for(("scipy.special._logsumexp", "logsumexp"))
+def logsumexp(a):
+    a = asarray(of_vector(a), float)
+    assert np.isfinite(top := a.max())
+    if not TOP_APART:
+        return np.log(np.exp(a - top).sum()) + top
+    ties = (a == top).sum()
+    return np.log1p(np.exp(choose(a == top, -np.inf, a) - top).sum() / ties) + np.log(ties) + top
+
 
 # Order
 
@@ -532,17 +616,22 @@ def order(keys, reverse=False):
 
 @stands_for(np.sort)
 def sort(a):
-    assert (a := operand(a)).ndim == 1
-    return a[order(a)]
+    assert (a := in_rows(operand(a))).ndim == 1
+    sort_entries(a)
+    return a
 
 
 @named("argsort")
 def argsort(a, kind=None):
-    assert (a := operand(a)).ndim == 1
-    found = order(a)
-    for k in range(1, 0 if kind == "stable" or kind == "mergesort" else len(a)):
-        assert a[found[k - 1]] != a[found[k]], "argsort meets a tie, and its kind is not 'stable'"
+    assert (a := in_rows(operand(a))).ndim == 1
+    if kind is not None:
+        assert kind == "stable" or kind == "mergesort"
+        return order(a)
+    sort_entries(a, found := np.arange(len(a)))
     return found
+
+
+STAND_INS[Array.sort] = lambda a: assign(a, sort(a))
 
 
 @named("searchsorted")
@@ -645,6 +734,18 @@ def factored(gufunc, a, b=None):
     return out
 
 
+def decomposed(a):
+    """u and s of the singular value decomposition of a square matrix."""
+    assert a.ndim == 2 and len(a) == a.shape[1] > 0 and np.isfinite(a).all()
+    u, s, v = empty(a.shape, float), empty(len(a), float), empty(a.shape, float)
+    inner_loop(
+        SVD, (a, u, s, v), (1, len(a), len(a), len(a)), (0, 0, 0, 0, *core(a), *core(u), *core(s), *core(v))
+    )
+    assert s[0] == s[0]
+    return u, s
+
+
+SVD = getattr(lapack, "svd_f", None) or lapack.svd_n_f
 STAND_INS[np.linalg.inv] = lambda a: factored(lapack.inv, a)
 STAND_INS[np.linalg.cholesky] = lambda a: factored(lapack.cholesky_lo, a)
 STAND_INS[np.linalg.solve] = lambda a, b: factored(

@@ -6,6 +6,8 @@ A failed `assert` hands the round to the interpreter.
 """
 
 import collections
+import copy
+import itertools
 import math
 import operator
 import sys
@@ -34,6 +36,10 @@ def arithmetic(op, a, b):
     numpy = is_numpy(a) | is_numpy(b)
     if op is np.power and (item_of(a, b) is float or b < 0):
         assert item_of(a, b) is float or not numpy
+        if (isinstance(a, np.integer) and not isinstance(b, np.floating)) or (
+            isinstance(b, np.integer) and type(a) is float
+        ):
+            return of_numpy.entrywise(op, a, b)  # NumPy's scalars leave these to its arrays
         result = libm("pow", a, b)
         assert numpy or math.isfinite(result) or not math.isfinite(a + b), "a power is out of range"
         assert numpy or result == result
@@ -136,12 +142,16 @@ def log(x, base=None):
 
 
 STAND_INS[math.pow] = lambda a, b: finite(libm("pow", a, b))
+STAND_INS[math.isclose] = lambda a, b, *, rel_tol=1e-9, abs_tol=0.0: bool(
+    a == b or abs(finite(a - b)) <= max(rel_tol * max(abs(a), abs(b)), abs_tol)
+)
 STAND_INS[math.fabs] = lambda x: abs(float(x))
 STAND_INS[math.floor] = lambda x: int(libm("floor", x) if isinstance(x, float) else x)
 STAND_INS[math.ceil] = lambda x: int(libm("ceil", x) if isinstance(x, float) else x)
 STAND_INS[math.isfinite] = lambda x: abs(float(x)) < math.inf
 STAND_INS[math.isinf] = lambda x: abs(float(x)) == math.inf
 STAND_INS[math.isnan] = lambda x: float(x) != float(x)
+STAND_INS[int.bit_length] = lambda n: next(k for k in range(63) if abs(n) >> k == 0)
 STAND_INS[object.__init__] = lambda self: None
 
 # Iteration. An iterator is kept as what it was made from.
@@ -278,6 +288,26 @@ STAND_INS[tuple] = lambda items=(): items if type(items) is tuple else collected
 STAND_INS[dict.copy] = lambda table: collected(dict, table.items()) if type(table) is dict else table.unknown
 
 
+STAND_INS[copy.copy] = lambda x: (
+    np.copy(x)
+    if isinstance(x, np.ndarray)
+    else x
+    if isinstance(x, NUMBER)
+    else list.copy(x)
+    if isinstance(x, list)
+    else x.unknown
+)
+for _cls in (list, dict, np.ndarray):
+    STAND_INS[_cls.__getitem__] = lambda items, key: items[key]
+
+
+@stands_for(itertools.combinations)
+def pairs(items, r):
+    assert r == 2
+    items = list(items)
+    return map(tuple, [(a, b) for k, a in enumerate(items) for b in items[k + 1 :]])
+
+
 def unpacked(items, n, starred):
     new = items if isinstance(items, np.ndarray) and not starred else list(items)
     assert len(new) >= n - 1 if starred else len(new) == n, "it unpacks the wrong number of values"
@@ -299,14 +329,28 @@ def append(queue, x):
 
 @stands_for(list.pop, Deque.pop)
 def pop(items, k=-1):
-    x = items[k]
+    x = lists.get(items, k)
     if k == 0:
         lists.drop(items, 1, 0)
     else:
         for j in range(k % len(items), len(items) - 1):
-            lists.put(items, j, items[j + 1])
+            lists.put(items, j, lists.get(items, j + 1))
         lists.drop(items, 0, 1)
     return x
+
+
+def delete(items, k):
+    if isinstance(items, dict):
+        assert (k := slot(items, k)) >= 0, "a key is missing"
+    pop(items, k)
+
+
+@stands_for(Deque)
+def new_queue(items=(), maxlen=None):
+    assert maxlen is None or maxlen >= 0
+    lists.bounded(queue := lists.fresh(Deque), -1 if maxlen is None else index(maxlen))
+    extend(queue, items)
+    return queue
 
 
 STAND_INS[Deque.popleft] = lambda queue: pop(queue, 0)
@@ -317,6 +361,8 @@ STAND_INS[list.count] = lambda items, x: len([y for y in items if equal(x, y)])
 
 def equal(a, b):
     """Of items, which Python first compares by identity."""
+    if isinstance(a, np.ufunc):
+        return a is b
     assert not isinstance(a, float) or a == a
     return bool(a == b)
 
@@ -406,6 +452,7 @@ def operate(op, a, b):
     assert isinstance(a, (list, tuple)) and type(a) is type(b)
     if op is np.add:
         return collected(type(a), [*a, *b])
+    assert op in (np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal)
     for k in range(min(len(a), len(b))):
         if not equal(a[k], b[k]):
             return op is np.not_equal or (op is not np.equal and bool(op(a[k], b[k])))

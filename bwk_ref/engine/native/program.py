@@ -2,35 +2,31 @@
 
 from __future__ import annotations
 
-import contextlib
 import ctypes
 from collections.abc import Callable
 from typing import Any
 
 import llvmlite.binding as llvm
 
-from bwk_ref.engine.native import objects, source
-from bwk_ref.engine.native.emitter import Emitter, Ended, Reason, Register, TooLarge, Value, number, primitive
-from bwk_ref.engine.native.heap import Image, Layout, Unforeseen
+from bwk_ref.engine.native import objects
+from bwk_ref.engine.native.emitter import Emitter, Reason, TooLarge, Value, number, primitive
+from bwk_ref.engine.native.heap import Image, Layout
 from bwk_ref.engine.native.translator import MAX_TURNS, Translator
-
-CROWDED = 8 << 20
-"""After allocating so many bytes the code returns, so that the arena stays in the processor's cache."""
 
 MAX_PASSES = 30
 
 
 @primitive()
 def _crowded(code: Emitter) -> Value:
-    used = code.advance("%top", 0) - Register(code, "%free")
-    return number(bool, (used > CROWDED) | (code.advance("%turns", 0) > MAX_TURNS // 10))
+    used = code.advance("%top", 0) - code.named("%full") + code.advance("%noted", 0) - code.named("%end")
+    return number(bool, (used > 0) | (code.advance("%turns", 0) > MAX_TURNS // 10))
 
 
 def _steps(root: Any, tables: Any, columns: Any, progress: Any) -> None:
     """One step at a time, so that `progress` shows where it gave way: the steps taken, and if it stopped."""
     rows, draws, arms = columns
     for t in range(len(rows)):
-        if _crowded():
+        if _crowded():  # type: ignore[call-arg]
             return
         if not root.play(*tables, rows[t : t + 1], draws[t : t + 1], arms[t : t + 1]):
             progress[1] = 1
@@ -41,7 +37,7 @@ def _steps(root: Any, tables: Any, columns: Any, progress: Any) -> None:
 class Program:
     def __init__(self) -> None:
         self.layout, self.translations, self.compared = Layout(), 0, 0
-        self.run: Callable[[int, int, int], int] | None = None
+        self.run: Callable[[int, int, int, int], int] | None = None
         self.reasons: list[Reason] = []
         self.refusal: str | None = None  # why it is never to be used
 
@@ -54,9 +50,9 @@ class Program:
                 code = Translator(self.layout, lambda: Image(self.layout, arguments, learn=True), loops)
                 code.survey()
                 version = self.layout.version
-                with contextlib.suppress(Ended):
+                with code.path():
                     given = [objects.outside(code, k, "the loop", lambda run, k=k: run[k]) for k in range(4)]  # type: ignore[misc]
-                    code.inline(_steps, source.syntax(_steps), given, {})
+                    code.inline(_steps, given, {})
                     code.do("ret i64 0")
                 if version == self.layout.version:
                     break
@@ -66,9 +62,7 @@ class Program:
             self.run = self._compiled(code.module())
         except TooLarge:
             self.refusal = "its code is too large to compile"
-        except Unforeseen as reason:
-            self.refusal = str(reason)
-        except (RuntimeError, OSError, AttributeError) as error:
+        except Exception as error:
             self.refusal = f"the compiler failed: {error!r}"
 
     def _compiled(self, text: str) -> Any:
@@ -86,6 +80,6 @@ class Program:
         builder.getModulePassManager().run(module, builder)
         engine = llvm.create_mcjit_compiler(module, machine)
         engine.finalize_object()
-        run: Any = ctypes.CFUNCTYPE(*[ctypes.c_int64] * 4)(engine.get_function_address("steps"))
+        run: Any = ctypes.CFUNCTYPE(*[ctypes.c_int64] * 5)(engine.get_function_address("steps"))
         run.engine = engine  # which owns the code
         return run

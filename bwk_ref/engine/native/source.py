@@ -4,9 +4,16 @@ from __future__ import annotations
 
 import ast
 import functools
+from types import FunctionType
 from typing import Any
 
 from bwk_ref.engine import fusion
+
+
+def file_of(function: Any) -> str:
+    """A copy that cloudpickle has made knows its file only by its globals."""
+    name: str = function.__code__.co_filename
+    return str(function.__globals__.get("__file__", name)) if name == "<dynamic-code>" else name
 
 
 @functools.lru_cache(maxsize=1024)
@@ -14,10 +21,10 @@ def syntax(function: Any) -> Any:
     """None if its file is missing or has been edited."""
     if hasattr(function, "fused_syntax"):
         return function.fused_syntax
-    code = function.__code__
+    code = function.__code__.replace(co_filename=file_of(function))
     found = [
         node
-        for node in fusion.definitions(function)
+        for node in fusion.definitions(FunctionType(code, function.__globals__, closure=function.__closure__))
         if getattr(node, "name", "<lambda>") == code.co_name
         and min(each.lineno for each in (node, *getattr(node, "decorator_list", ()))) == code.co_firstlineno
     ]
@@ -40,6 +47,10 @@ def assigned(node: ast.AST) -> frozenset[str]:
             names.add(child.name)
         elif isinstance(child, ast.Name) and not isinstance(getattr(child, "ctx", ast.Load()), ast.Load):
             names.add(child.id)
-        elif not isinstance(child, (ast.Lambda, ast.comprehension)):
+        elif isinstance(child, ast.alias):
+            names.add(child.asname or child.name)
+        elif isinstance(child, ast.comprehension):
+            names.update(*map(assigned, (ast.Expr(each) for each in child.ifs)))
+        elif not isinstance(child, ast.Lambda):
             names |= assigned(child)
     return frozenset(names)

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import ast
 import builtins
-import contextlib
-import sys
+import importlib
 from collections.abc import Callable, Sequence
-from types import FunctionType, MethodType
+from types import FunctionType, MappingProxyType, MethodType
 from typing import Any
 
 import numpy as np
 
-from bwk_ref.engine.native import arrays, draws, lists, objects, of_numpy, of_python, scalars, source
+from bwk_ref.engine.native import arrays, draws, heap, lists, objects, of_numpy, of_python, scalars, source
 from bwk_ref.engine.native.emitter import (
     NONE,
     NOTHING,
@@ -29,14 +28,13 @@ from bwk_ref.engine.native.emitter import (
     constant,
     number,
 )
-from bwk_ref.engine.native.kinds import Array, Constant, List, Number, Record, Tuple, Unset
+from bwk_ref.engine.native.kinds import Array, Constant, Function, List, Number, Record, Tuple, Unset
 
-MAX_TURNS = 10**9
+MAX_TURNS = 10**8
 """Of users' loops in one call. An endless loop must reach the interpreter, where it can be stopped."""
 
 LIBRARY = {module.__name__ for module in (of_python, of_numpy, draws)}
-FOREIGN = {*sys.stdlib_module_names, "numpy", "scipy"} - {"__main__"}
-OPERATORS = {
+OPERATORS: dict[type, Any] = {
     **{ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast.Div: np.divide, ast.Pow: np.power},
     **{ast.FloorDiv: np.floor_divide, ast.Mod: np.remainder, ast.MatMult: np.matmul},
     **{ast.BitAnd: np.bitwise_and, ast.BitOr: np.bitwise_or, ast.BitXor: np.bitwise_xor},
@@ -46,6 +44,10 @@ OPERATORS = {
     **{ast.USub: np.negative, ast.UAdd: np.positive, ast.Invert: np.invert},
 }
 ITERATORS = {zip, enumerate, reversed, map}
+NO_KEYWORDS = bundle([], MappingProxyType)
+"""The ** of a decorator, which may only be empty and passed on."""
+EAGER = {sum, min, max, list, tuple, sorted, np.fromiter}
+"""They read all of a generator expression, once, so it can be a list."""
 
 
 class Translator(Emitter):
@@ -80,43 +82,50 @@ class Translator(Emitter):
             return self.call(callee.parts[0], [callee.parts[1], *args], named)
         if isinstance(callee.kind, Record):
             return self.call(objects.find(self, callee, "__call__"), args, named)
+        if isinstance(callee.kind, Function):
+            return self.inline(self.layout.functions[callee.kind], args, named, scope=callee)
         function = callee.kind.value
         if isinstance(function, Nested):
-            return self.inline(function.frame.function, function.node, args, named, function.frame)
-        function = STAND_INS.get(function, function)
+            return self.inline(function.frame.function, args, named, function)
+        module = getattr(function, "__module__", None) or "builtins"
+        function = STAND_INS.get(function) or STAND_INS.get(
+            (module, getattr(function, "__name__", "")), function
+        )
         if isinstance(function, np.ufunc):
             function, args = of_numpy.apply, [callee, *args]
-        module = getattr(function, "__module__", None) or "builtins"
-        if function in PRIMITIVES or module in LIBRARY:
+        if function in PRIMITIVES or getattr(function, "__module__", "") in LIBRARY:
 
             def with_single_kinds(*values: Value) -> Value | None:
                 first, rest = list(values[: len(args)]), dict(zip(named, values[len(args) :], strict=True))
                 if function in PRIMITIVES:
                     return PRIMITIVES[function](self, *first, **rest)
-                return self.inline(function, source.syntax(function), first, rest)
+                return self.inline(function, first, rest)
 
             return self.split([*args, *named.values()], with_single_kinds)
-        self.require(module.partition(".")[0] not in FOREIGN, "")
+        self.require(module.partition(".")[0] not in heap.FOREIGN, "")
         if isinstance(function, type):
             return objects.construct(self, function, args, named)
         self.require(isinstance(function, FunctionType), "")
-        if (node := source.syntax(function)) is None:
-            self.refuse(f"the source of {function.__qualname__} is not in a file, or has been edited")
-        return self.inline(function, node, args, named)
+        return self.inline(function, args, named)
 
     def inline(
         self,
         function: Any,
-        node: Any,
         args: list[Value],
         keywords: dict[str, Value],
-        outer: Frame | None = None,
+        nested: Nested | None = None,
+        scope: Value | None = None,
     ) -> Value:
         caller, library, end = self.frame, function.__module__ in LIBRARY, self.label()
+        node, outer = nested or (source.syntax(function), None)
+        self.require(
+            node is not None, f"the source of {function.__qualname__} is not in a file, or was edited"
+        )
+        self.require(library or not any(ITERATORS & {kind.cls for kind in arg.kinds} for arg in args), "")
         self.require(sum(step is node for step in caller.path) < (4 if library else 3), "it is recursive")
         self.require(outer is None or outer.exit is not None, "a function outlives the call that defined it")
         frame = self.frame = Frame(
-            function, {}, (*caller.path, caller.node, node), caller, outer, node, library
+            function, {}, (*caller.path, caller.node, node), caller, outer, node, library, scope=scope
         )
         try:
             try:
@@ -125,7 +134,7 @@ class Translator(Emitter):
                 self.frame = caller
                 self.refuse("")
             frame.local, frame.exit = source.assigned(node).union(frame.variables), end
-            with contextlib.suppress(Ended):
+            with self.path():
                 if isinstance(node, ast.Lambda):
                     self._return(self.visit(node.body))
                 self.run(node.body)
@@ -135,8 +144,10 @@ class Translator(Emitter):
             self.frame, frame.exit = caller, None
 
     def _bound(self, spec: ast.arguments, args: list[Value], keywords: dict[str, Value]) -> dict[str, Value]:
-        function, names = self.frame.function, [each.arg for each in (*spec.posonlyargs, *spec.args)]
+        names = [each.arg for each in (*spec.posonlyargs, *spec.args)]
         bound = dict(zip(names, args, strict=False))
+        if spec.kwarg:
+            bound[spec.kwarg.arg] = NO_KEYWORDS
         if spec.vararg:
             bound[spec.vararg.arg] = bundle(args[len(names) :])
         defaults: dict[str, Any] = dict(zip(names[::-1], spec.defaults[::-1], strict=False))
@@ -146,12 +157,14 @@ class Translator(Emitter):
         for name in (*names[len(args) :], *(each.arg for each in spec.kwonlyargs)):
             if name in keywords:
                 bound[name] = keywords.pop(name)
-            elif isinstance(defaults[name], ast.Constant) or self.frame.outer:
+            elif self.frame.outer:
                 bound[name] = constant(ast.literal_eval(defaults[name]))
+            elif name in defaults:
+                k = names.index(name) - len(names) if name in names else name
+                get = lambda f, k=k: (f.__kwdefaults__ if isinstance(k, str) else f.__defaults__)[k]  # noqa: E731
+                bound[name] = objects.of_function(self, self.frame, ("default", name), name, get)
             else:
-                value = function.__defaults__[names.index(name) - len(names)] if name in names else None
-                get = lambda _, v=value, n=name: v if n in names else function.__kwdefaults__[n]  # noqa: E731
-                bound[name] = objects.outside(self, (function, "default", name), name, get)
+                raise KeyError(name)
         if keywords or (len(args) > len(names) and not spec.vararg):
             raise ValueError
         return bound
@@ -171,9 +184,11 @@ class Translator(Emitter):
         lazy = bool(node.args) and isinstance(node.args[0], ast.GeneratorExp)
         if lazy and function in (any, all, next):
             return self._search(function, *node.args)
-        args = [self.on_ListComp(node.args[0])] if lazy and function not in ITERATORS else []
+        args = [self.on_ListComp(node.args[0])] if lazy and function in EAGER else []
         args += self._spread(node.args[len(args) :])
-        return self.call(callee, args, {each.arg + "": self.visit(each.value) for each in node.keywords})  # type: ignore[operator]
+        keywords = {each.arg: self.visit(each.value) for each in node.keywords}
+        self.require(keywords.get(None, NO_KEYWORDS).kinds == NO_KEYWORDS.kinds, "")
+        return self.call(callee, args, {name: value for name, value in keywords.items() if name})
 
     def _spread(self, nodes: Sequence[ast.expr]) -> list[Value]:
         values = []
@@ -201,15 +216,14 @@ class Translator(Emitter):
         name, frame = node.id, self.frame
         while name not in frame.variables and name not in frame.local and frame.outer:
             frame = frame.outer
-        function = frame.function
         if name in frame.variables or name in frame.local:
             value = frame.variables.get(name, NOTHING)
-        elif name in (free := function.__code__.co_freevars):
-            cell = function.__closure__[free.index(name)]
-            value = objects.outside(self, (function, name), name, lambda _: cell.cell_contents)
+        elif name in (free := frame.function.__code__.co_freevars):
+            k = free.index(name)
+            value = objects.of_function(self, frame, name, name, lambda f: f.__closure__[k].cell_contents)
         else:
-            scope, default = function.__globals__, getattr(builtins, name, Unset)
-            value = objects.outside(self, (id(scope), name), name, lambda _: scope.get(name, default))
+            default = getattr(builtins, name, Unset)
+            value = objects.of_function(self, frame, name, name, lambda f: f.__globals__.get(name, default))
         return objects.unless_unset(self, value, lambda: self.refuse(f"{name} is not set"))
 
     def _mangled(self, name: str) -> str:
@@ -231,6 +245,9 @@ class Translator(Emitter):
 
     def item(self, owner: Value, key: Value) -> Value:
         kind = owner.kind
+        if key.kind.cls is bool and kind.cls in (list, tuple):
+            self.require(key.words[1] ^ 1, "")
+            key = number(int, key.word)
         if isinstance(kind, Array) and arrays.is_basic(key):
             return arrays.get(self, owner, key)
         if isinstance(kind, Tuple) and issubclass(kind.cls, tuple):
@@ -400,13 +417,13 @@ class Translator(Emitter):
 
     def _branch(self, test: Any, yes: Callable[[], Any], no: Callable[[], Any]) -> Value:
         otherwise, end = self.label(), self.label()
-        with contextlib.suppress(Ended):
+        with self.path():
             self.holds(test, otherwise)
             result = yes() or NONE
             if not otherwise.arrivals:
                 return result
             self.jump(end, result)
-        with contextlib.suppress(Ended):
+        with self.path():
             self.land(otherwise)
             self.jump(end, no() or NONE)
         return self.land(end)
@@ -435,7 +452,7 @@ class Translator(Emitter):
             self._turn(again, end, body)
 
         self.loop(names, turn, (frame.path, frame.node, len(frame.loops)))
-        with contextlib.suppress(Ended):
+        with self.path():
             self.land(exhausted)
             self.run(orelse)
             self.jump(end)
@@ -453,11 +470,11 @@ class Translator(Emitter):
         """`for node.target in items`. A tuple's turns are written out, since its parts differ in kind."""
         if len(items.kinds) == 1 and isinstance(items.kind, Tuple) and items.kind.cls is tuple:
             end = self.label()
-            with contextlib.suppress(Ended):
+            with self.path():
                 for part in items.parts:
                     self.assign(node.target, part)
                     onward = self.label()
-                    with contextlib.suppress(Ended):
+                    with self.path():
                         self._turn(onward, end, body)
                     self.land(onward)
                 self.run(orelse)
@@ -501,7 +518,7 @@ class Translator(Emitter):
             else:
                 self.each(node.generators[k], self.visit(node.generators[k].iter), lambda: level(k + 1))
 
-        with contextlib.suppress(Ended):
+        with self.path():
             level(0)
             self.jump(end, last())
         result = self.land(end)
@@ -541,19 +558,28 @@ class Translator(Emitter):
                 self.use(list.extend, new, self.visit(each.value))
             else:
                 lists.push(self, new, self.visit(each))
-        return new  # type: ignore[no-any-return]
+        return new
 
     def on_Dict(self, node: ast.Dict) -> Value:
         new = lists.fresh(self, constant(dict))
         for key, value in zip(node.keys, node.values, strict=True):
             self.use(of_python.set_item, new, self.visit(key), self.visit(value))
-        return new  # type: ignore[no-any-return]
+        return new
 
     def on_Return(self, node: ast.Return) -> None:
         self._return(self.visit(node.value) if node.value else NONE)
 
     def on_Expr(self, node: ast.Expr) -> None:
         self.visit(node.value)
+
+    def on_Import(self, node: ast.Import) -> None:
+        for each in node.names:
+            self.require("." not in each.name and each.name in heap.FOREIGN, "")
+            self.frame.variables[each.asname or each.name] = constant(importlib.import_module(each.name))
+
+    def on_Delete(self, node: Any) -> None:
+        for target in node.targets:
+            self.use(of_python.delete, self.visit(target.value), self.visit(target.slice))
 
     def on_Pass(self, node: ast.Pass) -> None:
         pass

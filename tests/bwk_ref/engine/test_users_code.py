@@ -1,15 +1,18 @@
 """A user's class gives the same result on both engines, or the same error, or is not compiled."""
 
 import math
+import pickle
 import types
 from dataclasses import dataclass
 
+import cloudpickle
 import numpy as np
 import pytest
+from zoo import everyday
 
 import bwk_ref as bwk
 from bwk_ref.engine import driver
-from bwk_ref.engine.native import runner
+from bwk_ref.engine.native import program, runner, translator
 from bwk_ref.engine.state import state
 from bwk_ref.model import Array
 
@@ -85,6 +88,121 @@ def test_it_is_compiled_and_gives_the_same_run(step, interpreted):
     fast = outcome(mine, "numba")
     assert sum(interpreted) == runner.WARM_UP + runner.COMPARED
     assert fast == outcome(mine, "python") != outcome(Base, "python")
+
+
+def instance_for(mine, arms=3, d=2, horizon=1_500):
+    rng, shape = np.random.default_rng(arms), (3, arms) if mine in everyday.INFORMED else (arms,)
+    options = {"contexts": [0, 1, 2], "preview": mine is everyday.Previews} if len(shape) > 1 else {}
+    return bwk.Bernoulli(rng.random(shape), rng.random((*shape, d)), 0.6 * horizon, horizon, **options)
+
+
+@pytest.fixture
+def translations(monkeypatch):
+    found, translate = [], program.Program.translate
+    monkeypatch.setattr(program.Program, "translate", lambda *args: found.append(translate(*args)))
+    return found
+
+
+@pytest.mark.parametrize("mine", everyday.BLIND + everyday.INFORMED)
+def test_everyday_code_compiles_once_for_every_size_and_seed(mine, translations):
+    for seed, instance in enumerate([instance_for(mine), instance_for(mine, 11, 1, 1_000)]):
+        fast = bwk.run(mine, instance, seed, engine=(attempt := driver.Attempt()))
+        assert np.array_equal(fast.arms, bwk.run(mine, instance, seed, engine="python").arms)
+        assert (attempt.obstacle, attempt.compiled + attempt.interpreted) == (None, fast.rounds)
+    assert attempt.interpreted == runner.WARM_UP + runner.STEP
+    assert len(translations) <= 1
+
+
+def test_copies_of_a_class_and_of_its_closures_share_their_code(translations):
+    class Closes(Base):
+        def __init__(self, problem, rng):
+            super().__init__(problem, rng)
+            rate = rng.random()
+            self.schedule = lambda t: rate * t
+
+        def step(self, cost):
+            self.x = self.schedule(self.t)
+
+    for seed in range(3):
+        copy = pickle.loads(cloudpickle.dumps(Closes))
+        fast = bwk.run(copy, INSTANCE, seed, engine=(attempt := driver.Attempt()))
+        assert fast.reward == bwk.run(copy, INSTANCE, seed).reward
+    assert (len(translations), attempt.obstacle, attempt.interpreted) == (
+        1,
+        None,
+        runner.WARM_UP + runner.STEP,
+    )
+
+
+class Logs(Base):
+    """Its list outgrows what is copied, its array is too large to copy, and now and then it prints."""
+
+    def __init__(self, problem, rng):
+        super().__init__(problem, rng)
+        self.seen, self.visits, Logs.last = [], np.zeros(10**5), self
+
+    def step(self, cost):
+        self.seen.append((self.t, cost + self.rng.random()))
+        self.visits[self.t :: 20_000] += 1
+        self.x = 120 * self.seen[-1][1]
+        if self.t % 1_000 == 0:
+            print(self.t, len(self.seen), self.visits.sum())
+
+
+def test_a_round_that_gives_way_is_undone_and_played_once(capsys):
+    instance, found = bwk.Stochastic([[0.9, 0.1]], [[0.5, 0.25]], 10**5, 20_000), []
+    for engine in ("python", attempt := driver.Attempt()):
+        bwk.run(Logs, instance, 0, engine=engine)
+        found.append((Logs.last.seen, Logs.last.visits.tolist(), capsys.readouterr().out))
+    assert found[0] == found[1]
+    assert (attempt.obstacle, attempt.interpreted) == (None, runner.WARM_UP + runner.COMPARED + 20)
+
+
+def test_an_endless_loop_reaches_the_interpreter(monkeypatch):
+    def step(self, cost):
+        while self.t == LATE:
+            self.x += 1
+
+    def stop(self, tables, columns):
+        if self.root.rounds > LATE / 2:
+            raise KeyboardInterrupt
+        return interpret(self, tables, columns)
+
+    interpret = driver.Driver._interpret
+    monkeypatch.setattr(driver.Driver, "_interpret", stop)
+    monkeypatch.setattr(translator, "MAX_TURNS", 10**5)
+    with pytest.raises(KeyboardInterrupt):
+        outcome(policy(step), "numba")
+
+
+def test_code_that_gives_other_bits_is_found_out(monkeypatch):
+    def step(self, cost):
+        self.x = math.sqrt(self.t) * 3
+
+    monkeypatch.setitem(translator.STAND_INS, math.sqrt, translator.STAND_INS[math.log1p])
+    assert outcome(policy(step), attempt := driver.Attempt()) == outcome(policy(step), "python")
+    assert attempt.obstacle == "compiled, it does not give the interpreter's bits in x"
+
+
+@pytest.mark.parametrize("part", [(program.Program, "_compiled"), (runner.Image, "unpack")])
+def test_a_failure_of_the_translator_is_not_the_policys(part, monkeypatch):
+    monkeypatch.setattr(*part, lambda *args: 1 / 0)
+    assert outcome(policy(in_place), attempt := driver.Attempt()) == outcome(policy(in_place), "python")
+    assert attempt.obstacle.startswith("the compiler failed")
+
+
+def test_an_obstacle_names_its_line_and_its_cause():
+    class Narrow(Base):
+        def __init__(self, problem, rng):
+            super().__init__(problem, rng)
+            self.counts = np.zeros(3, np.int32)
+
+        def step(self, cost):
+            self.counts[0] += 1
+
+    outcome(Narrow, attempt := driver.Attempt())
+    line = Narrow.step.__code__.co_firstlineno + 1
+    assert attempt.obstacle.startswith(f"{__file__}:{line}: counts is an array of int32")
 
 
 def divides(self, cost):
