@@ -90,6 +90,8 @@ class _Attempt:
             inequalities = evaluate(self.claim, case, seed, self.level)
         except Undecided as reason:
             self.doubts.append(f"{reason}\ncase: {case}")
+            if (seen := reason.suspicion) and (not self.tightest or seen.closeness > self.tightest.closeness):
+                self.tightest = Witness.of(seen, case, seed)
             if len(self.doubts) >= MAX_DOUBTS:
                 raise Inconclusive("\n".join(self.doubts)) from reason
             return []
@@ -160,9 +162,8 @@ class _Attempt:
         def fails(run: int) -> bool:
             left = (time.perf_counter() - began) / max(run, 1) * (needed - run)
             estimate = f", about {progress.duration(left)} left" if 0 < run < needed else ""
-            progress.now.stage = (
-                f"{witness}. Confirming: fresh run {run + 1} of {max(needed, run + 1)} or more{estimate}"
-            )
+            count = f"fresh run {run + 1} of {max(needed, run + 1)} or more{estimate}"
+            progress.now.stage = f"{witness.note or witness}. Confirming: {count}"
             found = self.run(witness.case, self.seed_of(witness.case, "fresh", self.tests, run))
             return any(i.label == witness.label and not i.holds for i in found)
 

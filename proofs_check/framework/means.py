@@ -10,7 +10,12 @@ from proofs_check.framework.claim import Inconclusive, Inequality, round_off
 
 
 class Undecided(Inconclusive):
-    """The runs showed neither side. Another case may still refute the claim."""
+    """The runs showed neither side. Another case may still refute the claim.
+
+    `suspicion` is what they point to, with its cause, if anything.
+    """
+
+    suspicion: Inequality | None = None
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from proofs_check.framework.means import Undecided
 Measure: TypeAlias = Callable[[int], float]
 
 LABEL = "the power of T in the loss"
+NOTHING_AMISS = "Nothing is amiss so far, but a start can hide a lasting loss for longer than this"
 STEP = 4
 FIRST, LEAST, SETTLED, LONGEST = 16_000, 256_000, 1_024_000, 16_384_000
 DELTA = 0.0005
@@ -192,11 +193,11 @@ class Growth:
         if self.scale is not None and ladder.share() > NEGLIGIBLE * self.scale:
             if ladder.power() > max(FALLING, self.allowed(self.longest)):
                 return "It does not fall, so it is no pass, but these runs are too short to convict"
-            if (limit := ladder.limit(FALLING)) > FLOOR * self.scale:
+            if (limit := ladder.limit(FALLING)) > FLOOR / 2 * self.scale:
                 return f"It falls, but towards about {limit:.1%} and not 0, unless its start is slow"
         if not self.keeps_rate(ladder):
             return f"That is more than T^{self.rate:g} and a logarithm, but not clearly enough to convict"
-        return f"Nothing is amiss so far, but runs this short cannot see a lasting loss of {SMALL:.1%} or so"
+        return NOTHING_AMISS
 
 
 def grows_at_most(

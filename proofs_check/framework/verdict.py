@@ -111,6 +111,12 @@ class Verdict:
 
     def findings(self) -> Iterator[Block]:
         """The violations, one for each cause, with the other claims in which that cause was seen."""
+        if (suspect := self.suspect()) and (seen := suspect.tightest) and seen.figure:
+            yield Heading(f"Suspected, not established: {seen.cause or suspect.id}")
+            yield from (
+                Text(str(suspect), verbatim=True),
+                replace(seen.figure, name=f"{suspect.id}-{seen.figure.name}"),
+            )
         by_cause: dict[str, list[Result]] = {}
         for result in self:
             if result.counterexample:
@@ -127,10 +133,24 @@ class Verdict:
                 if results:
                     yield Text(f"The same cause {how} {', '.join(result.id for result in results)}.")
 
+    def suspect(self) -> Result | None:
+        """Where nothing is violated, the inconclusive claim that comes closest and has a cause."""
+        seen = [
+            (r.tightest.closeness, r)
+            for r in self
+            if r.outcome == "inconclusive" and r.tightest and r.tightest.figure
+        ]
+        return max(seen, key=lambda each: each[0])[1] if seen and self.status != VIOLATED else None
+
     def doubts(self) -> list[Block]:
-        """What did not hold, and has no counterexample."""
-        doubtful = (r for r in self if r.outcome not in ("holds", "skipped") and not r.counterexample)
-        return [Text(str(r), verbatim=True) for r in doubtful]
+        """What else did not hold, and has no counterexample. A statement is given once."""
+        blocks: list[Block] = []
+        stated, suspect = "", self.suspect()
+        for r in self:
+            if r.outcome not in ("holds", "skipped") and not r.counterexample and r is not suspect:
+                blocks.append(Text(str(r).replace(f"\n  claim: {stated}\n", "\n"), verbatim=True))
+                stated = r.statement
+        return blocks
 
     def table(self) -> Table:
         columns = ["claim", "source", "evidence", "outcome", "cases", "not vacuous", "tightest", "why"]

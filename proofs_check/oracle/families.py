@@ -88,8 +88,8 @@ STOCHASTIC = {
         [arms(0.8, (0, 1), (0.9, 0.05), **COARSE)],
     ),
     "low-price": Family(
-        "an arm that is worth its cost is refused: a fixed penalty, or a floor on a price",
-        [arms(0.96, (0.95, 0, 0), (0.98, 0.92, 0.92))],
+        "an arm that is worth its cost is refused: a fixed penalty, a floor on a price, or a least profit",
+        [arms(0.96, (0.95, 0, 0), (0.98, 0.92, 0.92)), arms(0.283, (0, 1), (0.029, 0), (1, 1), **COARSE)],
     ),
     "high-price": Family(
         "the optimal price is above 1 and is not reached: prices have the wrong range, or a fixed penalty",

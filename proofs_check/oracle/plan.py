@@ -87,12 +87,12 @@ def planned(
             notes += [f"Not compiled, so interpreted: {probe.detail}"] if probe.detail else []
     longest = min(longest or full, full)
     ladders = sum(len(claim.cases) for claim in chosen if claim.glance)
-    estimate = ""
+    estimate, micro = "", f"{pace * 1e6:,.{2 * (pace < 1e-5)}f}"
     if pace:
         contract = 2 * min(longest, SETTLED) + 100_000
         soon, late = (pace * (contract + ladders * 1.4 * min(T, longest)) for T in (2 * LEAST, full))
         expected = " to ".join(dict.fromkeys(map(progress.duration, (soon, late))))
-        estimate = f"Expect {expected} of work, shared among the workers, at {pace * 1e6:,.2f} µs a round."
+        estimate = f"Expect {expected} of work, shared among the workers, at {micro} µs a round."
     if longest < (full if ladders else SETTLED) and chosen:
         unseen = (
             "Runs this short show how the loss moves, but can neither clear it nor convict it"
@@ -101,7 +101,7 @@ def planned(
             if longest >= SETTLED
             else "Runs this short cannot convict a lasting loss"
         )
-        why = f"A round takes {pace * 1e6:,.0f} µs, so runs" if pace else "Runs"
+        why = f"A round takes {micro} µs, so runs" if pace else "Runs"
         notes.append(
             f"{why} end at T = {longest:,}; to repeat this plan, give --longest {longest}. {unseen}."
         )
@@ -110,7 +110,6 @@ def planned(
         if claim.glance and profile == "thorough":
             claim = replace(claim, cases=claim.thorough, thorough=())
         glance = claim.glance if longest >= SETTLED else None  # it only decides where to convict first
-        engine = "numba" if chosen and claim.subject.engine == "auto" else claim.subject.engine
-        return replace(claim, subject=replace(claim.subject, longest=longest, engine=engine), glance=glance)
+        return replace(claim, subject=replace(claim.subject, longest=longest), glance=glance)
 
     return Plan([limited(claim) for claim in claims], "\n".join(notes), estimate)

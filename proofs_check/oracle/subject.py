@@ -6,6 +6,7 @@ import functools
 import traceback
 import uuid
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -26,10 +27,11 @@ _T = TypeVar("_T")
 TIMEOUT = 20.0
 TIMEOUT_ONCE_STUCK = 0.5
 """The verdict is settled by then, and every other check would wait as long again."""
-WORTH_COMPILING = {"auto": 50_000, "numba": 2_000}
-"""The shortest run that is compiled, before and once it is known that long ones will follow."""
+WORTH_COMPILING, SHORTEST_COMPILED = 50_000, 1_000
+"""Once a process has been asked for so many rounds in all, it compiles every run that is not too short."""
 
 _stuck: set[uuid.UUID] = set()
+_played: Counter[uuid.UUID] = Counter()
 
 
 class Declined(bwk.InputError):
@@ -70,8 +72,12 @@ class Subject:
         self, instance: bwk.Instance, seed: int, prediction: Array | None = None, enforce: bool = True
     ) -> bwk.Trace:
         engine = self.engine
+        _played[self.token] += instance.horizon
         if engine in ("auto", "numba"):  # the plan has said what stands in the compiler's way, if anything
-            engine = Attempt() if instance.horizon >= WORTH_COMPILING[engine] else "auto"
+            pays = instance.horizon >= SHORTEST_COMPILED and (
+                engine == "numba" or _played[self.token] >= WORTH_COMPILING
+            )
+            engine = Attempt() if pays else "auto"
         factory = self.factory(seed, prediction)
         job = functools.partial(bwk.run, factory, instance, seed, engine=engine, enforce=enforce)
         with progress.running(instance.horizon):

@@ -25,6 +25,10 @@ SHOWN, VISIBLE = 0.9, 0.005
 """A shrunk case must still grow at this power, and lose this share of T."""
 
 
+def _total(found: Any) -> float:
+    return float(getattr(found, "total", found))
+
+
 class Runs:
     """One seed on one case, at any horizon, and what was measured."""
 
@@ -34,14 +38,11 @@ class Runs:
 
     def __call__(self, horizon: int) -> float:
         found = self.found[horizon] = self.run(horizon)
-        return float(getattr(found, "total", found))
+        return _total(found)
 
     def causes(self) -> dict[str, list[float]]:
         """Each one's share of T at each horizon."""
-        split = {
-            T: getattr(found, "causes", {"loss": getattr(found, "total", found)})
-            for T, found in self.found.items()
-        }
+        split = {T: getattr(found, "causes", {"loss": _total(found)}) for T, found in self.found.items()}
         return {name: [float(split[T].get(name, 0) / T) for T in split] for name in split[max(split)]}
 
     def cause(self) -> str:
@@ -50,19 +51,28 @@ class Runs:
         lasting = max(causes, key=lambda name: min(2 * causes[name][-1] - causes[name][-2], causes[name][-1]))
         return lasting if len(causes) > 1 else ""
 
+    def lasting(self) -> float:
+        """The share of T that would be left, likewise. One that is rising is taken to double."""
+        before, last = [_total(found) / T for T, found in self.found.items()][-2:]
+        return float(min(2 * last - before, 2 * last, 0.99))
+
     def account(self) -> str:
         last = self.found[max(self.found)]
         return f"\n{last}" if hasattr(last, "causes") else ""
 
     def explained(self, failure: Inequality) -> Inequality:
-        causes, rows = self.causes(), list(range(len(self.found)))
-        bars = [
-            Series(name, rows, [100 * s for s in shares], style="bars") for name, shares in causes.items()
+        horizons, causes = list(self.found), {k: [100 * s for s in v] for k, v in self.causes().items()}
+        total = np.sum(list(causes.values()), axis=0)
+        lines = [
+            Series(k, horizons, v, style="curve") for k, v in causes.items() if max(v) > total.max() / 50
         ]
-        title = "Where the loss goes. For a right policy every bar shrinks as T grows"
-        figure = Figure("loss", title, "loss, in % of T", "", bars, [f"T = {T:,}" for T in self.found])
+        falling = [float(abs(total[0]) * math.sqrt(horizons[0] / T)) for T in horizons]
+        lines.append(Series("a loss of order √T", horizons, falling, style="bound"))
+        figure = Figure(
+            "loss", "Where the loss goes, as T grows", "horizon T", "loss, in % of T", lines, log="x"
+        )
         cause, (T, last) = self.cause(), max(self.found.items())
-        note = f"it loses {getattr(last, 'total', last) / T:.2%} of T = {T:,}{', to ' * bool(cause)}{cause}"
+        note = f"it loses {_total(last) / T:.2%} of T = {T:,}{', to ' * bool(cause)}{cause}"
         return replace(failure, note=note, remark=failure.note + self.account(), cause=cause, figure=figure)
 
 
@@ -105,13 +115,20 @@ class Vanishing:
             try:
                 found = test.judge(runs)
             except Undecided as reason:
-                raise Undecided(f"{reason}{runs.account()}") from None
+                if str(reason).endswith(rates.NOTHING_AMISS):
+                    raise
+                doubt, lasting = Undecided(f"{reason}{runs.account()}"), runs.lasting()
+                if lasting > rates.FLOOR * scale:
+                    doubt.suspicion = runs.explained(
+                        Inequality(lasting, rates.FLOOR * scale, LABEL, delta=self.delta)
+                    )
+                raise doubt from None
         yield found if found.holds else runs.explained(found)
 
     def glance(self, subject: Subject, rng: np.random.Generator, **case: Any) -> Iterator[Inequality]:
         runs, luck = self.unluckiest(subject, case, rng)
         ladder = Ladder.of(runs, rates.rungs(min(subject.longest, GLANCE), 2))
-        lasting = min(2 * ladder.share() - ladder.share(-2), 2 * ladder.share(), 0.99)
+        lasting = runs.lasting()
         cause = runs.cause() if ladder.power() > rates.FALLING and lasting > VISIBLE else ""
         rare = cause and luck > OUTLIER  # first, since elsewhere few fresh runs would show it again
         yield Inequality(1 if rare else lasting, 1, LABEL, remark=str(ladder), cause=cause)

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from . import faulty as f
-from . import learners, pacers, right, small
+from . import held_out, learners, pacers, right, small
 
 
 class Specimen(NamedTuple):
@@ -37,6 +37,7 @@ RIGHT = {
         for policy in (
             *(pacers.Pacer, pacers.GaussianThompson, pacers.BangPerBuck, pacers.Exp3Lagrange),
             *(pacers.EpsilonGreedy, pacers.ExploreThenCommit, pacers.Doubling, pacers.Exp3P1),
+            *(held_out.VirtualQueues, held_out.Cooling, held_out.Tripling, held_out.WhatIsLeft),
         )
     },
     "AnytimeHedge": Specimen(learners.AnytimeHedge, "dual"),
@@ -108,10 +109,18 @@ SMALL = [
             small.StopsEarly,
             small.Naps,
         ),
-        "dear": (small.SafetyMargin, small.RoundedPace, small.PaddedCosts, small.KeepsReserve),
-        "small-gap": (small.RoundedRewards, small.FixedTemperature),
-        "low-price": (small.PriceFloor,),
-        "pacing": (small.Hasty,),
+        "dear": (
+            small.SafetyMargin,
+            small.RoundedPace,
+            small.PaddedCosts,
+            small.KeepsReserve,
+            held_out.WholeUnitsADay,
+        ),
+        "small-gap": (small.RoundedRewards, small.FixedTemperature, held_out.Sticky),
+        "low-price": (small.PriceFloor, held_out.LeastProfit),
+        "pacing": (small.Hasty, held_out.LeakyPrice),
+        "time": (held_out.Recalibrates,),
+        "long-run": (held_out.WarmFloor,),
         "high-price": (small.Forgetful,),
         "search": (small.RoundedMixture,),
         "exploration": (small.RarelyQuits,),
