@@ -23,6 +23,7 @@ from proofs_check.claims.foundations.compare import entropy_of, on_valid_input, 
 from proofs_check.framework.claim import Claim, Inequality, round_off
 from proofs_check.stats import azuma
 
+Change = Callable[[bwk.Stochastic], bwk.Stochastic]
 DELTA = 1e-6
 """Of each test. As with any δ, a failure counts only once fresh draws confirm it."""
 SHORT = 3
@@ -87,7 +88,7 @@ def coin_table(chances: Array) -> tuple[Array, Array]:
     return np.concatenate(heads * np.where(chances < 0, -1, 1)[:, None]), laws.ravel() / len(chances)
 
 
-def _source(kind: str, horizon: int, tilt: float) -> tuple[bwk.Stochastic, Array, Array]:
+def _source(kind: str, horizon: int) -> tuple[bwk.Stochastic, Array, Array]:
     """An instance, each outcome that it can have as shares of the largest, and the chances of those."""
     if kind in COINS:
         r, c, options = COINS[kind]
@@ -107,8 +108,8 @@ def _source(kind: str, horizon: int, tilt: float) -> tuple[bwk.Stochastic, Array
     def sampler(rng: np.random.Generator, size: int) -> tuple[Array, Array]:
         return r[rows := rng.integers(len(ROWS), size=size)], c[rows]
 
-    tilted = weights * [1, tilt, 1, 1, 1, 1] if kind == "weighted" else None
-    made = bwk.Sampled(sampler, 9, horizon) if kind == "sampler" else bwk.Stochastic(r, c, 9, horizon, tilted)
+    chosen = weights if kind == "weighted" else None
+    made = bwk.Sampled(sampler, 9, horizon) if kind == "sampler" else bwk.Stochastic(r, c, 9, horizon, chosen)
     return made, ROWS, weights / weights.sum()
 
 
@@ -125,9 +126,9 @@ def _drawn(instance: bwk.Stochastic, rng: Any) -> Array:
 
 
 @on_valid_input
-def outcomes(tilt: float, rng: np.random.Generator, kind: str, horizon: int) -> Iterator[Inequality]:
-    instance, table, chances = _source(kind, horizon, tilt)
-    symbols = _symbols(rounds := _drawn(instance, rng), table)
+def outcomes(change: Change, rng: np.random.Generator, kind: str, horizon: int) -> Iterator[Inequality]:
+    instance, table, chances = _source(kind, horizon)
+    symbols = _symbols(rounds := _drawn(change(instance), rng), table)
     yield law(symbols, [*chances, 0], "the law of a round")
     yield frequencies((rounds > 0.6).sum(axis=0), horizon, (chances @ (table > 0.6)).round(12), "each margin")
     half = np.append(np.cumsum(chances) <= 0.6, False)
@@ -138,7 +139,7 @@ def outcomes(tilt: float, rng: np.random.Generator, kind: str, horizon: int) -> 
         means = instance.means()[0][:-1], (instance.means()[1] * instance.cost_unit / instance.max_cost)[:-1]
         found = np.concatenate([each.ravel() for each in means])
         yield same(found, (chances @ table)[: len(found)], "means() is their mean", round_off(len(table)))
-    instance = _in_short_chunks(_source(kind, SHORT * 1_000, tilt)[0])
+    instance = change(_in_short_chunks(_source(kind, SHORT * 1_000)[0]))
     events = half[_symbols(_drawn(instance, rng), table)]
     pairs = np.outer([1 - p, p], [1 - p, p]).ravel()
     yield law(2 * events[SHORT - 1 : -1 : SHORT] + events[SHORT::SHORT], pairs, "across a chunk's end")
@@ -231,15 +232,42 @@ def seeds(make: Callable[[int, int], Seed], rng: np.random.Generator, size: int)
     yield same([*shared.totals, *shared.curve.reward], [*alone.totals, *alone.curve.reward], "on any workers")
 
 
+def _with_rows(instance: bwk.Stochastic, edit: Callable[[Any, Any], None]) -> bwk.Stochastic:
+    """`edit(rows, previous)` changes each chunk's rows, given the row before each of them."""
+
+    def chunks(rng: np.random.Generator) -> Iterator[Any]:
+        last = 1
+        for chunk in instance.chunks(rng):
+            edit(chunk.rows, np.append(last, chunk.rows[:-1]))
+            last = chunk.rows[-1]
+            yield chunk
+
+    changed = copy.copy(instance)
+    vars(changed)["chunks"] = chunks
+    return changed
+
+
+def _repeating(rounds: slice) -> Change:
+    return lambda instance: _with_rows(instance, lambda rows, before: np.copyto(rows[rounds], before[rounds]))
+
+
+def _favouring(instance: bwk.Stochastic) -> bwk.Stochastic:
+    return _with_rows(instance, lambda rows, _: rows[::40].fill(1))
+
+
 CLAIMS = [
     Claim(
         "draws.outcomes",
         "The rounds of Stochastic, Bernoulli and Sampled have the stated joint law and means, with weights, "
-        "contexts, units and refunds, and are uncorrelated at every lag, across chunks too. The control has "
-        "one weight a twentieth too high.",
+        "contexts, units and refunds, and are uncorrelated at every lag, across chunks too. In the control, "
+        "every twentieth round repeats the one before.",
         outcomes,
-        subject=1.0,
-        control=1.05,
+        subject=lambda instance: instance,
+        control=_repeating(slice(None, None, 20)),
+        faults={
+            "a chunk begins as the last one ended": _repeating(slice(1)),
+            "one row is favoured": _favouring,
+        },
         cases=[{"kind": kind, "horizon": 100_000} for kind in ("weighted", "uniform", *COINS, "sampler")],
     ),
     Claim(

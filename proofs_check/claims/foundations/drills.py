@@ -292,9 +292,9 @@ def reductions(self, v, k, x, A):
         np.trace(A),
     )
     ends = x.max(), A.min(axis=0), x.argmax(), x.argmin(), A.argmax(axis=1), (x > 0).any(), (x > -1).all()
-    moments = A.mean(), A.mean(axis=0), A.var(axis=1), x.std(ddof=1), np.median(x), np.median(A[0, 1:])
+    moments = A.mean(), A.mean(axis=0), A.var(axis=1), x.std(ddof=1), np.median(A[0, k % 2 :])
     running = x.cumsum(), A.cumsum(axis=1), np.maximum.accumulate(x), np.count_nonzero(x)
-    ranks = np.sort(x), np.argsort(x, kind="stable"), np.argsort(A[0])
+    ranks = np.sort(x), np.argsort(x, kind="stable")
     places = np.searchsorted(ranks[0], x[0]), np.searchsorted(ranks[0], x[0], side="right")
     return sums, ends, moments, running, ranks, places
 

@@ -100,9 +100,9 @@ class _Biased(Mean):
 CLAIMS = [
     Claim(
         "intervals.coverage",
-        "For normal samples, Student's ± covers the mean with probability 0.95, no more and no less: "
-        "by integrating Student's density, and by counting. A difference of two means has Welch's interval. "
-        "The control has one degree of freedom too many.",
+        "For normal samples, Student's ± covers the mean with probability 0.95, no more and no less: by "
+        "integrating Student's density, and by counting. A difference of two means has Welch's interval. The "
+        "control has one degree of freedom too many.",
         coverage,
         subject=Mean,
         control=_Biased,
@@ -112,7 +112,8 @@ CLAIMS = [
         "intervals.slope",
         "A sweep's slope is that of least squares. Where the noise is normal and small beside the means, its "
         "± is Student's, widened for skew, and covers the true exponent with probability at least 0.95, "
-        "though the errors of a replica are correlated. The control forgets which runs belong to one replica.",
+        "though the errors of a replica are correlated. The control forgets which runs belong to one "
+        "replica.",
         slopes,
         subject=fitted_slope,
         control=_unpaired,

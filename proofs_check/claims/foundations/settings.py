@@ -15,6 +15,7 @@ import numpy as np
 
 import bwk_ref as bwk
 from bwk_ref.model import Array, Indices
+from proofs_check.claims.generators import phase_of_round
 from proofs_check.simulator import Model
 
 SHAPES = [[1], [0.5, 1.5], [2, 0], [1, 0.25, 1.75], [0, 1, 2, 1.5, 0.5]]
@@ -113,7 +114,7 @@ def listed(
 ) -> Setting:
     """A sequence of equal phases, or equally likely rows. The budget is ρT, and the plan has this shape."""
     budget = [float(each * horizon) for each in typed(rho)]
-    order = np.arange(horizon) * len(rewards) // horizon if sequence else None
+    order = phase_of_round(len(rewards), horizon) if sequence else None
     options |= {"plan": np.outer(shape, rho)} if shape else {}
     return Setting(np.array(rewards, float), np.array(costs, float), budget, horizon, options, order)
 
