@@ -182,8 +182,8 @@ class _Global:
         pass
 
 
-class _Copying(joblib.parallel.BACKENDS["threading"]):  # type: ignore[misc]
-    """Threads that are sent their work as processes are, and start at once."""
+class _Copying(joblib.parallel.BACKENDS["sequential"]):  # type: ignore[misc]
+    """Is sent its work as processes are. It stays in this thread, which holds the lock that parcels need."""
 
     uses_threads = False
 
