@@ -33,7 +33,7 @@ LEFT_ALONE = {
     "display": ["display", "running/plots", "*:__repr__", "*:_facts", "*:*plot", "*:_spending"],
     "scheduling": [
         "running/workers",
-        *(f"running/simulation:{name}" for name in ("_plan", "useful", "wanted", "abandoned")),
+        *(f"running/simulation:{name}" for name in ("plan", "seconds", "useful", "wanted", "raised")),
         "running/runs:seconds",
     ],
     "only refuses, or gives up": [
