@@ -28,7 +28,7 @@ SWAPS |= dict(PAIRS) | {b: a for a, b in PAIRS}
 DROPPED = ("sqrt", "log", "exp", "abs")
 
 ENGINE = ("fusion", "ranks", "running", "memory", "pointers")
-"""These rewrite our rounds, and lay out their state. The rest chooses an engine, caches and guards."""
+"""These rewrite our rounds, and lay out their state. The rest picks an engine, or translates users' code."""
 LEFT_ALONE = {
     "display": ["display", "running/plots", "*:__repr__", "*:_facts", "*:*plot", "*:_spending"],
     "scheduling": [
@@ -187,7 +187,7 @@ def _spliced(lines, node, variant):
 def mutants(package):
     for path in sorted(package.rglob("*.py")):
         file = path.relative_to(package).with_suffix("").as_posix()
-        if _left_alone(file) or (path.parent.name == "engine" and path.stem not in ENGINE):
+        if _left_alone(file) or (file.startswith("engine/") and file.removeprefix("engine/") not in ENGINE):
             continue
         lines, seen = (source := path.read_text()).splitlines(True), Counter()
         for node, function, statement, name in _places(tree := ast.parse(source), _skipper(tree, file)):

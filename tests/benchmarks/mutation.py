@@ -39,7 +39,7 @@ from mutants import Mutant, mutants
 PACKAGE = Path(importlib.util.find_spec("bwk_ref").origin).parent
 KILLED = ("violated", "error", "not established")
 """The fates at which `verify` exits with 1 or 3. The others are "hung" and "survived"."""
-LONG_RUN, LONG_TRIAL = 0.4, 6.0
+LONG_RUN, LONG_TRIAL = 0.4, 3.0
 """Trials that need the compiler for speed are left out: the seconds of one run, and of all when traced."""
 COMPILING = 3.0
 TRACED_CALLS = 1_000
@@ -55,6 +55,7 @@ def forked(function, *args):
     if not (child := os.fork()):
         try:
             resource.setrlimit(resource.RLIMIT_AS, (2**33, 2**33))
+            signal.alarm(300)  # a deadlock takes no CPU time
             os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
             function(theirs.send, *args)
         finally:
@@ -63,7 +64,7 @@ def forked(function, *args):
     with contextlib.suppress(EOFError):
         while True:
             sent.append(ours.recv())
-    return sent, os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == -signal.SIGPROF
+    return sent, -os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) in (signal.SIGPROF, signal.SIGALRM)
 
 
 @contextlib.contextmanager
@@ -101,7 +102,10 @@ def key(path, number):
 
 
 def all_trials():
-    """(module, claim, index of the case) by a name that changes with the case. A search has no index."""
+    """(module, claim, index of the case) by a name that changes with the case. A search has no index.
+
+    A name ends in the number of the draw, where cases differ only in that.
+    """
     from proofs_check.claims import registry
 
     registry()
@@ -109,9 +113,10 @@ def all_trials():
     for name, module in list(sys.modules.items()):
         for claim in getattr(module, "CLAIMS", ()) if name.startswith("proofs_check.claims.") else ():
             for k, case in enumerate(claim.cases):
-                found[f"{claim.id} {hashlib.sha256(repr(case).encode()).hexdigest()[:8]}"] = name, claim.id, k
+                digest = hashlib.sha256(repr(case).encode()).hexdigest()[:8]
+                found[f"{claim.id} {digest} {case.get('draw', 0)}"] = name, claim.id, k
             if claim.search or not claim.cases:
-                found[f"{claim.id} search"] = name, claim.id, None
+                found[f"{claim.id} search 0"] = name, claim.id, None
     return found
 
 
@@ -167,7 +172,7 @@ def profile(send, trial):
 
     facts, began, modules = {}, time.process_time(), set(sys.modules)
     interpret_auto(compiles, lambda: os._exit(0))
-    signal.setitimer(signal.ITIMER_PROF, LONG_TRIAL)
+    signal.setitimer(signal.ITIMER_PROF, LONG_TRIAL * (1 if trial[2] is not None else 2))
     with traced() as seen:
         facts["outcome"] = outcome(end, *trial)
     facts["cost"] = min((time.process_time() - began) / 2, 0.3 if facts.get("compiles") else math.inf)
@@ -219,7 +224,7 @@ def judge(send, mutant, functions, plan, seconds):
     signal.setitimer(signal.ITIMER_PROF, 10)
     interpret_auto(compiles, lambda: None)
     for name, trial, usual, cost in plan:
-        if time.process_time() - began + cost > seconds:
+        if time.process_time() - began + min(cost, 1) > seconds:
             continue
         send((name, "error"))
         signal.setitimer(signal.ITIMER_PROF, 2 + 5 * cost)
@@ -272,14 +277,15 @@ class Planner:
             facts = self.profiles[name]
             cost = facts["cost"] + COMPILING * ("compiles" in facts and mutant.file != "engine/memory")
             known = 1 + sum(3**k * min(self.kills[place, name], 2) for k, place in enumerate(places))
-            by_claim[name.split()[0]].append((weight * known, cost, name))
+            claim, _, draw = name.split()
+            by_claim[claim].append((weight * known / (1 + int(draw)) ** 0.5, cost, name))
         for claim, found in by_claim.items():
             chance = 0.2
             for place in places:
                 chance = (self.kills[place, claim] + 2 * chance) / (self.tries[place, claim] + 2)
             found.sort(key=lambda each: (-each[0] / (each[1] + 0.05), each[2]))
             for k, (weight, cost, name) in enumerate(found):
-                wait = cost / 4 if name.endswith(" search") else cost
+                wait = cost / 4 if " search " in name else cost
                 scored.append((chance * weight / (1 + k) / (wait + 0.01), name, cost))
         scored.sort(reverse=True)
         return [(name, self.trials[name], self.profiles[name]["outcome"], cost) for _, name, cost in scored]
