@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, get_args
 
 from bwk_ref.model.errors import InputError
@@ -107,7 +107,7 @@ class Claim:
         control: a near miss in the subject's place, which the same evaluation must reject.
         faults: further controls, by name.
         paired: in place of a control, for a proven bound that is too loose to reject any near miss: the claim
-            that holds the same code to its rule on every run, and that rejects one.
+            that holds the same code to its rule on every run, and that rejects one. The statement then says so.
         with_policy: for a guarantee. It gives the subject in which a `faults.Stubborn` plays instead of the
             algorithm. The guarantee is vacuous unless it rejects uniform play and every constant arm.
         cases: instances to try, each `repeats` times.
@@ -144,12 +144,10 @@ class Claim:
     latex: str = ""
     illustrate: Callable[..., Iterable[Figure]] | None = None
 
-    def paired_with(self, rule: Claim) -> Claim:
-        """This claim with `paired` set, and a statement that says so."""
-        why = f"The control is that of {rule.id}, as this bound is too loose to reject a near miss."
-        return replace(self, statement=f"{self.statement} {why}", paired=rule)
-
     def __post_init__(self) -> None:
+        if self.paired:
+            why = f" The control is that of {self.paired.id}: this bound is too loose to reject a near miss."
+            object.__setattr__(self, "statement", self.statement.removesuffix(why) + why)
         if self.evidence not in get_args(Evidence):
             raise InputError(
                 f"evidence must be one of {', '.join(get_args(Evidence))}, not {self.evidence!r}"

@@ -78,7 +78,8 @@ CLAIMS = [
         ],
         thorough=generators.both_rules(runs.THRIFT, runs.CROSSED, horizon=8_000_000),
         latex=r"\mathrm{OPT}_{LP} - \mathrm{ALG} \leq \tilde O(\sqrt{KT/\rho}\,(1 + \mathrm{OPT}_{LP}/B))",
-    ).paired_with(bernstein.RULE),
+        paired=bernstein.RULE,
+    ),
     Claim(
         "recommended-adversarial.guarantee",
         "In expectation it earns OPT_LP on i.i.d. input and ρU on a sequence, less its learners' proven "
@@ -95,7 +96,8 @@ CLAIMS = [
         ],
         thorough=EVERY_SETTING,
         latex=r"\mathbb{E}[\mathrm{ALG}] \geq \rho U - O(\lambda\sqrt{(n+d)T})",
-    ).paired_with(scaled.RULE),
+        paired=scaled.RULE,
+    ),
     Claim(
         "recommended-full.guarantee",
         "With probability 0.98 it earns OPT_LP on i.i.d. input and ρU on a sequence, less its learners' "

@@ -142,7 +142,8 @@ CLAIMS = [
         source=f"{SOURCE}, Lemma 4.4",
         cases=generators.both_rules(*GOOD, horizon=40_000),
         repeats=2,
-    ).paired_with(RULE),
+        paired=RULE,
+    ),
     Claim(
         "check-and-switch.smoothness",
         "With a mixture error η ≤ ρ/√T it loses at most ηT + (ηT + 2) OPT_LP/B at the means. On a run, with "

@@ -138,7 +138,8 @@ CLAIMS = [
         cases=[*PRIORS[:2], {**PRIORS[2], "stop": "overdraw"}, PRIORS[3]],
         thorough=generators.both_rules(*PRIORS),
         latex=r"\mathbb{E}_\theta[\mathrm{OPT}_{LP} - \mathrm{ALG}] \leq 55\,p_{\max}\sqrt{TK\ln K}",
-    ).paired_with(RULE),
+        paired=RULE,
+    ),
     Claim(
         "thompson.single-product",
         "The paper's example earns 10.10 a round with a quarter of an item a round, and 17.95 with half. The "

@@ -199,7 +199,8 @@ CLAIMS = [
         cases=generators.both_rules(COINS, runs.CROSSED, runs.THRIFT, horizon=2_000),
         repeats=2,
         latex=r"\min_t \mathrm{LP}(\mathrm{UCB}_t, \mathrm{LCB}_t) \geq \mathrm{OPT}_{LP}/T",
-    ).paired_with(RULE),
+        paired=RULE,
+    ),
     Claim(
         "ucb-bwk.vanishing",
         "A vanishing interval is ever more than γ wrong with probability at most 3K/(vTγ²), over every path "
@@ -212,7 +213,8 @@ CLAIMS = [
             for mean, gamma, vanish in ((0.5, 0.1, 1), (0.9, 0.1, 1), (0.2, 0.1, 1), (0.6, 0.4, 0.03))
         ],
         latex=r"\Pr(\exists N: \mathrm{UCB}_N < \mu - \gamma) \leq 3K/(vT\gamma^2)",
-    ).paired_with(RULE),
+        paired=RULE,
+    ),
     Claim(
         "ucb-bwk.regret",
         "With probability 0.95, OPT_LP − ALG ≤ Δ + (εB + Δ + 2) OPT_LP/B, for Δ = K + 2√(2xKT) + √(2xT). The "

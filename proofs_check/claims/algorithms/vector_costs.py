@@ -101,7 +101,8 @@ CLAIMS = [
             for d, p, sequence, even in ((8, None, False, 1), (8, 2, False, 0), (80, None, True, 1))
         ],
         latex=r"\|\Lambda_T\|_p \leq 5(1 + A/N)\,\mathrm{OPT} + 4NR + A + N",
-    ).paired_with(RULE),
+        paired=RULE,
+    ),
     Claim(
         "vector-costs.algebra",
         "The steps of both proofs give these constants. The control leaves the factor 1 + ε off the regret.",

@@ -128,7 +128,7 @@ def bound_claim(name: str, source: str, config: Any, latex: str, near_miss: Any 
     )
     if near_miss is None:
         rule = f"learner.{name.removesuffix('-plain')}.rule"
-        return claim.paired_with(next(each for each in rules.CLAIMS if each.id == rule))
+        return replace(claim, paired=next(each for each in rules.CLAIMS if each.id == rule))
     statement = f"{claim.statement} The control's rate is a quarter larger."
     cases = [*claim.cases, {"phases": TIGHT, "horizon": 200_000}]
     return replace(claim, statement=statement, control=near_miss, cases=cases)

@@ -16,7 +16,7 @@ NO_GUARANTEES = {
     # These are about a formula, a benchmark or a part, and promise no reward.
     *("benchmarks.mixing", "benchmarks.plan", "contexts.ridge", "contexts.weights", "learner.own-parts"),
     *("scaled-lagrange.primal", "ucb-bwk.budget", "ucb-bwk.intervals", "ucb-bwk.optimism"),
-    *("vector-bwk.constants", "vector-costs.potential"),
+    *("vector-bwk.constants", "vector-costs.potential", "handover.confidence", "recommended-default.waiting"),
 }
 
 

@@ -58,7 +58,7 @@ def test_every_named_fault_must_be_rejected():
 @pytest.mark.parametrize(("near_miss", "outcome"), [(1.01, "holds"), (1, "violated")])
 def test_a_loose_bound_answers_with_its_rule(near_miss, outcome):
     rule = Claim("rule", "", lambda x, rng: Inequality.equal(x, 1), subject=1, control=near_miss)
-    loose = Claim("loose", "x ≤ 9.", lambda x, rng: Inequality(x, 9), subject=1).paired_with(rule)
+    loose = Claim("loose", "x ≤ 9.", lambda x, rng: Inequality(x, 9), subject=1, paired=rule)
     assert "that of rule" in loose.statement
     assert verify(loose, controls=True, workers=1)["loose"].outcome == outcome
 
@@ -77,9 +77,9 @@ def test_a_surprising_share_is_explained(evaluate, why):
     assert why in repr(verdict)
 
 
-def test_every_row_of_the_first_screen_has_a_claim():
+def test_every_pattern_of_the_first_screen_names_a_claim():
     ids = [claim.id for claim in registry()]
-    assert all(any(names(p, id) for p in row for id in ids) for row in HEADLINES.values())
+    assert [p for row in HEADLINES.values() for p in row if not any(names(p, id) for id in ids)] == []
 
 
 @pytest.fixture
