@@ -170,6 +170,7 @@ def draw(figure: Figure, panel: matplotlib.figure.FigureBase, paper: bool = Fals
     narrow, bars = paper and figure.narrow, sum(series.style == "bars" for series in figure.series)
     if "x" in figure.log:
         axes.set_xscale("log")
+        axes.tick_params("x", which="minor", labelbottom=False)
     ys = np.concatenate([[], *(np.asarray(series.y, float) for series in figure.series)])
     if "y" in figure.log and (sizes := abs(ys[abs(ys) > 0])).size:
         linear = {"linthresh": 10 ** np.floor(np.log10(sizes.min()))} if (ys <= 0).any() else {}
@@ -182,6 +183,13 @@ def draw(figure: Figure, panel: matplotlib.figure.FigureBase, paper: bool = Fals
             labels.append(_label(series.label, 44 if narrow else 26))
     if axes.get_yscale() == "log":  # a band that reaches 0 would squeeze the lines
         axes.set_ylim(bottom=max(axes.get_ylim()[0], sizes.min() / 2))
+    low, high = axes.get_xlim()
+    if axes.get_xscale() == "linear":
+        axes.locator_params("x", nbins=5 if narrow else "auto")
+    elif high < 100 * low and sum(low <= 10.0**k <= high for k in range(-12, 13)) < 2:  # too few powers of 10
+        ticks = [m * 10.0**k for k in range(-12, 13) for m in ((1, 2, 5) if high > 4 * low else range(1, 10))]
+        ticks = [x for x in ticks if low <= x <= high]
+        axes.set_xticks(ticks, [f"{x:,.12g}" for x in ticks])
     if not paper:
         axes.set_title(_label(figure.title, 70), loc="left", fontsize=10)
     axes.set_xlabel(

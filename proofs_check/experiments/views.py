@@ -95,7 +95,7 @@ class View:
         """A row for each algorithm; or a column, if that makes a narrower table."""
         head: list[Cell] = ["algorithm", *self.heads(), *extra]
         if len(self.sweep.grid) > max(5, len(rows)):
-            head, *rows = map(list, zip([self.sweep.parameter, *head[1:]], *rows, strict=True))
+            head, *rows = map(list, zip(["value", *head[1:]], *rows, strict=True))
         return Table(
             self.stem(stem),
             self.title(title),
@@ -179,7 +179,7 @@ class View:
                 lines,
                 [_text(v) if parameter else "" for v in sweep.grid],
             )
-        wide = x.min() > 0 and (self.growth or x.max() >= 10 * x.min())
+        wide = x.min() > 0 and x.max() >= (2 if self.growth else 10) * x.min()
         log: Any = "x" * bool(wide) + "y" * (growing or bounds)
         return Figure(stem, title, parameter, self.axis(measure), lines, log=log)
 
