@@ -1,6 +1,7 @@
 """What figures and LaTeX tables call things, unless the user says otherwise."""
 
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 
 import bwk_ref as bwk
 from proofs_check.report.model import Name
@@ -45,11 +46,19 @@ READABLE = {
 }
 
 
-def checked(labels: Mapping[str, str] | None, known: Iterable[str]) -> dict[str, str]:
-    known = list(known)
-    if unknown := [name for name in labels or {} if name not in known]:
+def checked(
+    labels: Mapping[str, str] | None, algorithms: Sequence[str], others: Sequence[str]
+) -> dict[str, str]:
+    """No two algorithms get one label. A built-in one gives way, and goes by its name on the command line."""
+    found, known = {name: str(label) for name, label in (labels or {}).items()}, [*algorithms, *others]
+    if unknown := [name for name in found if name not in known]:
         raise bwk.InputError(f"there is no {unknown[0]!r} to label; there are: {', '.join(known)}")
-    return {name: str(label) for name, label in (labels or {}).items()}
+    chosen = [found.get(name, name) for name in algorithms]
+    if twice := [label for label, count in Counter(chosen).items() if count > 1]:
+        raise bwk.InputError(f"two algorithms have the label {twice[0]!r}")
+    return {
+        name: name for name in algorithms if READABLE.get(name) in chosen or name not in bwk.ALGORITHMS
+    } | found
 
 
 def named(name: str, labels: Mapping[str, str], advised: bool = False) -> Name:

@@ -168,7 +168,7 @@ def sweep(
     if parameter in settings:
         raise bwk.InputError(f"{parameter} cannot both vary and be set")
     n_jobs(workers, 1)
-    labels = names.checked(labels, [*own, *built_in, *sources, *[parameter] * bool(parameter), *MEASURES])
+    labels = names.checked(labels, [*own, *built_in], [*sources, *[parameter] * bool(parameter), *MEASURES])
     journal, stop = None if keep is None else Journal(keep), Flag()
 
     def job(policy: bwk.PolicyFactory, id: str, instance: bwk.Instance) -> Job:

@@ -281,6 +281,12 @@ def test_the_table_has_labels_and_a_bold_winner_that_is_not_advised():
     assert text.count("textbf") == 1
 
 
+def test_a_built_in_algorithm_gives_up_a_label_that_is_the_users():
+    found = sweep(bwk.LagrangeBwK(bwk.Exp3IX()), over={"budget": [5]}, algorithms=["lagrange", "ucb1"])
+    labels = [line.label for line in block(found, "regret-budget", "series").series]
+    assert labels == ["LagrangeBwK", "lagrange", "UCB1"]
+
+
 def test_a_figure_fits_a_column_and_its_legend_hides_nothing():
     from matplotlib import pyplot
 
