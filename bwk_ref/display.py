@@ -71,7 +71,7 @@ class Figure:
             return WIDTH, self.height
         listed = sum(bool(series.label) for series in self.series)
         if self.categories:
-            return COLUMN, 0.8 + len(self.categories) * max(0.26, 0.1 * listed)
+            return COLUMN, 0.7 + 0.12 * listed + len(self.categories) * max(0.26, 0.1 * listed)
         return COLUMN, 2.1 + 0.1 * listed
 
 
@@ -180,7 +180,7 @@ def draw(figure: Figure, panel: matplotlib.figure.FigureBase, paper: bool = Fals
         handle = _plot(axes, series, counts[grey], bars)
         if series.label:
             handles.append(handle)
-            labels.append(_label(series.label, 44 if narrow else 26))
+            labels.append(_label(series.label, 44))
     if axes.get_yscale() == "log":  # a band that reaches 0 would squeeze the lines
         axes.set_ylim(bottom=max(axes.get_ylim()[0], sizes.min() / 2))
     low, high = axes.get_xlim()
@@ -208,7 +208,9 @@ def draw(figure: Figure, panel: matplotlib.figure.FigureBase, paper: bool = Fals
     if labels and not narrow:
         axes.legend(handles, labels, loc="upper left", bbox_to_anchor=(1, 1), **style)
     elif labels and figure.categories:  # bars leave no corner free
-        panel.legend(handles, labels, loc="outside upper right", ncols=2, **style)
+        panel.legend(
+            handles, labels, loc="outside upper right", ncols=1 + (max(map(len, labels)) < 20), **style
+        )
     elif labels:
         axes.legend(handles, labels, loc="upper left", **style).set_in_layout(False)
         _make_room(axes, figure)

@@ -170,6 +170,10 @@ class View:
                 lines.append(Series(f"{label}, bound", x[order], ceiling, style="ceiling"))
         parameter = sweep.labels.get(sweep.parameter, names.READABLE.get(self.key, self.key))
         stem, title = self.stem("bound" if bounds else measure), self.title(self.axis(measure))
+        if not sweep.parameter:
+            y, margin = np.array([(line.y, line.margin) for line in lines]).reshape(-1, 2).T
+            bars = [Series("", np.arange(len(y)), y, margin, "bars")]
+            return Figure(stem, title, self.axis(measure), "", bars, [line.label for line in lines])
         if not sweep.numeric:
             return Figure(
                 stem,
@@ -177,7 +181,7 @@ class View:
                 self.axis(measure),
                 parameter,
                 lines,
-                [_text(v) if parameter else "" for v in sweep.grid],
+                _texts(sweep.grid),
             )
         wide = x.min() > 0 and x.max() >= (2 if self.growth else 10) * x.min()
         log: Any = "x" * bool(wide) + "y" * (growing or bounds)

@@ -77,7 +77,16 @@ def test_a_users_policy_when_a_worker_dies_midway(address, mine):
             "algorithms",
         ),
         (
-            ["sweep", "--policy", "mine.py:Mine", "--instance", "lognormal", "--over", "horizon=100,300"],
+            [
+                "sweep",
+                "--policy",
+                "mine.py:Mine",
+                "--algorithm",
+                "--instance",
+                "lognormal",
+                "--over",
+                "horizon=99,300",
+            ],
             "algorithms",
         ),
         (["check", "mine.py:Mine"], "results"),
