@@ -84,7 +84,9 @@ class Journal:
             for line in file:
                 with contextlib.suppress(ValueError, TypeError, KeyError, RecursionError):
                     check, text = line.strip().split(b" ", 1)
-                    key, *entry = json.loads(text) if check == _checksum(text) else [None]
+                    if check != _checksum(text):
+                        continue
+                    key, *entry = json.loads(text)
                     if entry:
                         kept[key][range(*entry[:2])] = Block._make(map(np.array, entry[2]))
                     else:

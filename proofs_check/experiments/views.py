@@ -298,7 +298,9 @@ def blocks(sweep: Results) -> Iterator[Block]:
     if has_frontier(sweep):
         figure, tables = trade_off(sweep)
         yield Heading("Consistency and robustness")
-        yield from [Text(frontier.EXPLANATION), figure, *tables]
+        yield Text(frontier.EXPLANATION)
+        yield figure
+        yield from tables
     yield from _problems(sweep)
     notes = [
         f"Means of {sweep.replicas:,} runs, all algorithms on the same outcomes. ± is a 95% interval.",
