@@ -135,7 +135,7 @@ class Units:
             raise InputError("a plan must be finite, and negative only where a resource is soft")
         lengths = np.diff(stretches(len(rates), self.horizon))
         total, slack = lengths @ rates, 1e-6 * (lengths @ abs(rates))  # single precision
-        slack += np.ptp(rates, axis=0) * len(rates) * (self.horizon % len(rates) > 0)  # uneven stretches
+        slack += abs(self.horizon * rates.mean(axis=0) - total)  # it may take uneven stretches for equal ones
         if (abs(total - self.budget) > slack).any():
             raise InputError(
                 f"a plan gives the spend of one round, and must add up to the budget {self.budget.tolist()} "

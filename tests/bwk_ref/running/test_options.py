@@ -204,3 +204,10 @@ def test_what_is_not_shown_cannot_be_asked_for():
         with pytest.raises(bwk.InputError, match=cause):
             session.act(*shown)
     assert session.act("b").arm == 1
+
+
+def test_uneven_stretches_excuse_no_more_than_they_explain():
+    for budget in (9, 10):  # the last stretch has 3 rounds, or a third of the 10
+        assert bwk.Bernoulli([1], [1], budget, 10, max_cost=3, plan=[0, 0, 3]).problem.plan[2] > 0
+    with pytest.raises(bwk.InputError, match="add up to the budget"):
+        bwk.Bernoulli([1], [1], 5, 10, max_cost=3, plan=[0, 0, 3])
