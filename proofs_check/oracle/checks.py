@@ -117,7 +117,8 @@ def checks(policy: Any, *claims: str, **options: Unpack[Options]) -> list[Claim]
         elif name in ("no-regret", "rate"):
             found += regret.no_regret(subject, request, name)
         else:
-            found += (competitive.claims if name == "competitive" else budget.budget_safe)(subject, request)
+            build_claims = competitive.claims if name == "competitive" else budget.budget_safe
+            found += build_claims(other_models.on_classical(subject, request), request)
     if (reference := options.get("same_as")) is not None:
         other = replace(subject, policy=_factory(reference, role, pi is not None))
         found += comparison.same_as(subject, request, other)

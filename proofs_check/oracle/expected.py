@@ -31,13 +31,15 @@ FEW, MANY = 4, 24
 """The runs that are averaged, if all of them exceed the allowance and if only some do."""
 FLAT, STEEP = 0.97, 0.9
 """Our own allowance convicts only a loss that grows at these powers of T, at LEAST and SETTLED rounds."""
-SCREENED, MOST_RUNS, MOST_ROUNDS = 40, 100, 1_000_000
+SCREEN, TEST = (40, 2_000, 1_000_000), (100, 2_000, 40_000_000)
+"""The runs that a test may take: at least, at most, and between those so many rounds' worth."""
 TYPICAL = 40
 
 
 class Sized(NamedTuple):
     """A case at one horizon. `loss(seed)` makes a run, which surely lies within `span`."""
 
+    horizon: int
     loss: Callable[[int], float]
     allowance: float
     span: tuple[float, float]
@@ -61,8 +63,10 @@ class InMean:
         self.drawn: list[tuple[float, int]] = []  # each fresh run's loss and seed
         self.horizon, self.runs, self.wary = 0, 1, False  # of the last average
 
-    def expectation(self, T: int, note: Callable[[], str], runs: int = MOST_RUNS) -> Expectation:
-        loss, allowance, span, account = self.at(T)
+    def expectation(
+        self, T: int, note: Callable[[], str], effort: tuple[int, int, int] = TEST
+    ) -> Expectation:
+        _, loss, allowance, span, account = self.at(T)
 
         def sample() -> float:
             self.drawn.append((loss(seed := draw_seed(self.rng)), seed))
@@ -71,7 +75,7 @@ class InMean:
         def explained() -> str:
             return f"{note()}\n{account(max(self.drawn)[1])}".strip()
 
-        self.drawn, runs = [], max(runs, MOST_ROUNDS // T)
+        self.drawn, runs = [], int(np.clip(effort[2] // T, *effort[:2]))
         how: dict[str, Any] = {"within": span, "runs": runs, "typical": self.typical, "note": explained}
         return Expectation(sample, allowance, self.label, **how)
 
@@ -81,7 +85,7 @@ class InMean:
 
     def average(self, T: int) -> growth.Point:
         """One run; and more while their mean exceeds the allowance, or if a shorter run did."""
-        _, allowance, span, _ = self.at(T)
+        _, _, allowance, span, _ = self.at(T)
         self.horizon, self.runs = T, 2 * FEW if self.wary else 1
         while self.mean(T) > allowance and self.runs < MANY:
             if self.runs >= FEW and min(self.loss(T, k) for k in range(self.runs)) > allowance:
@@ -95,7 +99,7 @@ class InMean:
             T //= 2
         if self.average(T).loss <= self.at(T).allowance:
             with contextlib.suppress(Undecided):
-                cleared = self.expectation(T, str, SCREENED).settle(math.ulp(0))  # it is not to convict
+                cleared = self.expectation(T, str, SCREEN).settle(math.ulp(0))  # it is not to convict
             self.wary = max(self.drawn)[0] > self.at(T).allowance
         climbed = growth.climb(self.average, lambda T: self.at(T).allowance, case, self.label, 0, "")
         if not all(inequality.holds for inequality in list(climbed)):
@@ -116,7 +120,7 @@ class InMean:
 
     def clear(self, T: int) -> bool:
         """Whether the mean is so far beyond the allowance that few runs will show it."""
-        _, allowance, (_, most), _ = self.at(T)
+        _, _, allowance, (_, most), _ = self.at(T)
         return self.mean(T) > allowance + min(allowance, most - allowance) / 2
 
     def ladder(self) -> Ladder:
@@ -137,7 +141,7 @@ class InMean:
 def alone(sized: Sized, rng: np.random.Generator, label: str, note: Callable[[], str]) -> Expectation:
     """The test on one of the user's instances, at its own horizon."""
     sized.loss(draw_seed(rng))  # a policy may decline it
-    return InMean(lambda T: sized, rng, label, False, TYPICAL).expectation(MOST_ROUNDS, note)
+    return InMean(lambda T: sized, rng, label, False, TYPICAL).expectation(sized.horizon, note)
 
 
 def asked(case: Case) -> bool:
@@ -174,7 +178,9 @@ class Expected:
                 return self.guarantee.vacuity(measure(seed), setting, f"your instance {case['instance']}")
             return f"In the worst run, the {play_of(subject.run(instance, seed, setting.prediction))}"
 
-        return Sized(lambda seed: measure(seed).loss, allowance, (target - most - 1, target), account)
+        return Sized(
+            instance.horizon, lambda seed: measure(seed).loss, allowance, (target - most - 1, target), account
+        )
 
     def evaluate(
         self, exposes: str, subject: Subject, rng: np.random.Generator, **case: Any

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ from proofs_check.oracle.models import families, instances
 from proofs_check.oracle.models.worth import Appraiser, Worth
 from proofs_check.oracle.request import Bound, Request
 from proofs_check.oracle.subject import Subject, draw_seed, tolerant
+from proofs_check.report.model import Figure
 
 MAX_CHANGES = 20
 """Of a sequence without a preview. OPT_plan knows every round's outcomes, and a policy must learn them."""
@@ -45,14 +46,14 @@ def apply(request: Request) -> bool:
 def require_fit(policy: Any, names: Sequence[str], request: Request) -> None:
     """Refuses a claim that is not about these models, and a policy that says it cannot play them."""
     own = cases.samples(request.instances)
-    limited = any(instance.problem.limits for instance in own)
-    for name in set(names) - {"no-regret", "rate", "share", "no-worse"}:
-        if (request.models and not own) or limited:
+    chosen = own or [instances.build(case) for case in families.short(request.models, HORIZON)]
+    limited = any(instance.problem.limits for instance in chosen)
+    for name in (name for name in names if name not in ("no-regret", "rate", "share", "no-worse")):
+        if limited or (request.models and not own and name not in ("competitive", "budget-safe")):
             raise InputError(
-                f"{name} is about the classical model. The claims of the other models are no-regret, "
+                f"{name} is about the classical model. The claims of every model are no-regret, "
                 "rate=ALPHA, share=S and no-worse=REFERENCE"
             )
-    chosen = own or [instances.build(case) for case in families.short(request.models, HORIZON)]
     for instance in chosen:
         if instance.problem.limits:
             require_support(policy, instance.problem)
@@ -61,6 +62,22 @@ def require_fit(policy: Any, names: Sequence[str], request: Request) -> None:
     if previews and not (chosen and all("preview" in instance.features for instance in chosen)):
         how = "give every instance preview=True" if own else "name the model preview"
         raise InputError(f"the policy's act() takes the round's rewards and costs, so {how}")
+
+
+@dataclass(frozen=True)
+class Previewing(Subject):
+    """Sees a preview of classical instances. The claims, and their benchmarks, do not know that."""
+
+    def run(self, instance: bwk.Instance, *args: Any, **kwargs: Any) -> bwk.Trace:
+        return replace(super().run(instances.previewed(instance), *args, **kwargs), instance=instance)
+
+    def figures(self, instance: bwk.Instance, *args: Any, **kwargs: Any) -> list[Figure]:
+        return super().figures(instances.previewed(instance), *args, **kwargs)
+
+
+def on_classical(subject: Subject, request: Request) -> Subject:
+    """The subject of a claim whose families are classical."""
+    return Previewing(**vars(subject)) if "preview" in request.models and not request.instances else subject
 
 
 def _require_attainable(instance: bwk.Instance, request: Request) -> None:

@@ -138,7 +138,7 @@ def _alone(
         means = _means(role, case, horizon)
         best, slack = means.sum(axis=0).max(), TOLERANCE * means.size
         span = best - means.max(axis=1).sum() - slack, best - means.min(axis=1).sum() + slack
-        return expected.Sized(regret, allowance(horizon), span)
+        return expected.Sized(horizon, regret, allowance(horizon), span)
 
     if expected.asked(case) or (stated.in_mean and not stated.default):
         return expected.InMean(sized, rng, "regret", stated.default).judge(case, exposes)
@@ -205,7 +205,7 @@ def _inside(
             ]
 
         T = instance.horizon
-        return expected.Sized(lambda seed: measure(seed).lhs, measure(0).rhs, (-T, T))
+        return expected.Sized(T, lambda seed: measure(seed).lhs, measure(0).rhs, (-T, T))
 
     if "instance" not in case:
         yield from expected.InMean(sized, rng, "Reg_P/(1 + λ)", stated.default).judge(case, "")

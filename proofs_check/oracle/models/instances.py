@@ -7,6 +7,7 @@ are any. Under a plan they are phases of equal length. With `coins`, a reward is
 
 import copy
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -48,6 +49,14 @@ def stretched(instance: bwk.Instance, horizon: int) -> bwk.Instance:
     longer = copy.copy(instance)
     _set_units(longer, instance, horizon)
     return longer
+
+
+def previewed(instance: bwk.Instance) -> bwk.Instance:
+    """The same rounds, each shown before it is played."""
+    shown = copy.copy(instance)
+    shown.features = (*instance.features, "preview")
+    shown.problem = replace(instance.problem, features=shown.features)
+    return shown
 
 
 def _set_units(target: bwk.Instance, source: bwk.Instance, horizon: int) -> None:

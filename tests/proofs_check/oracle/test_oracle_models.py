@@ -50,6 +50,11 @@ def test_a_price_used_too_early_shows_in_a_comparison():
     assert compare(zoo.Optimist, zoo.Optimist, model="refills", workers=1).outcome == "holds"
 
 
+def test_a_classical_claim_can_show_a_preview():
+    assert only(zoo.Pacer, "competitive", "competitive.switch", model="preview").outcome == "holds"
+    assert only(zoo.Pacer, "budget-safe", "budget-safe.exhausted", model="preview").outcome == "violated"
+
+
 def test_models_combine():
     assert only(zoo.Pacer, "rate=0.5", "rate.soft.roi", model=["soft", "preview"]).outcome == "holds"
 
