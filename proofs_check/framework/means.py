@@ -6,6 +6,7 @@ from dataclasses import KW_ONLY, dataclass
 
 from bwk_ref.model.errors import InputError
 from proofs_check import stats
+from proofs_check.framework import progress
 from proofs_check.framework.claim import Inconclusive, Inequality, round_off
 
 
@@ -29,8 +30,9 @@ class Expectation:
         runs: after so many, the outcome is inconclusive.
         typical: after so many runs, the test may assume that no unseen kind of run lies far beyond those
             seen. That is much faster, and the error rates then cover a clipped mean: see stats.Wager.
-        note: what a failure points to. A function is called once the bound is refuted. It may raise
-            Inconclusive, if the bound only stands in for what was claimed.
+        note: what a failure points to.
+        explain: adds to a failure, once there is one. It may raise Inconclusive, if the bound only stands in
+            for what was claimed.
         remark: what the report should say even if the claim holds. A function gets the mean and the runs.
     """
 
@@ -42,7 +44,8 @@ class Expectation:
     margin: float = 0
     runs: int = 10_000
     typical: int | None = None
-    note: str | Callable[[], str] = ""
+    note: str = ""
+    explain: Callable[[Inequality], Inequality] = lambda failure: failure
     remark: str | Callable[[float, int], str] = ""
 
     def __post_init__(self) -> None:
@@ -69,13 +72,12 @@ class Expectation:
                 )
             total += value
             mean = total / runs
+            progress.now.stage = f"{self.label}: {mean:.4g} against {self.rhs:.4g}, after {runs:,} runs"
             above.add((value - self.rhs - slack) / (max(self.rhs - low, 0) + 2 * slack))
             below.add((line - value) / (max(high - line, 0) + slack))
             if mean > self.rhs and above.reaches(alpha):
-                note = self.note() if callable(self.note) else self.note
-                return Inequality(
-                    mean, self.rhs, self.label, note=f"the mean of {runs:,} runs. {note}".strip()
-                )
+                note = f"the mean of {runs:,} runs. {self.note}".strip()
+                return self.explain(Inequality(mean, self.rhs, self.label, note=note))
             if high <= line or (mean <= line and below.reaches(stats.CLEARED)):
                 remark = self.remark(mean, runs) if callable(self.remark) else self.remark
                 how = {"tolerance": self.margin + slack, "vacuous": high <= line}

@@ -72,11 +72,11 @@ class InMean:
             self.drawn.append((loss(seed := draw_seed(self.rng)), seed))
             return self.drawn[-1][0]
 
-        def explained() -> str:
-            return f"{note()}\n{account(max(self.drawn)[1])}".strip()
+        def explain(failure: Inequality) -> Inequality:
+            return replace(failure, note=f"{failure.note} {note()}\n{account(max(self.drawn)[1])}".strip())
 
         self.drawn, runs = [], int(np.clip(effort[2] // T, *effort[:2]))
-        how: dict[str, Any] = {"within": span, "runs": runs, "typical": self.typical, "note": explained}
+        how: dict[str, Any] = {"within": span, "runs": runs, "typical": self.typical, "explain": explain}
         return Expectation(sample, allowance, self.label, **how)
 
     def mean(self, T: int) -> float:

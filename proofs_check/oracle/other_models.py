@@ -18,7 +18,7 @@ from proofs_check.framework.claim import Case, Claim, Inequality, loses_at_most
 from proofs_check.oracle import cases, vanishing
 from proofs_check.oracle.families import COARSE, DELTA, HORIZON, LONGEST
 from proofs_check.oracle.models import families, instances
-from proofs_check.oracle.models.worth import Appraiser, Worth
+from proofs_check.oracle.models.worth import BROKEN, Appraiser, Worth
 from proofs_check.oracle.request import Bound, Request
 from proofs_check.oracle.subject import Subject, draw_seed, tolerant
 from proofs_check.report.model import Figure
@@ -117,9 +117,7 @@ def _loss(own: cases.Own, subject: Subject, case: Case, seed: int) -> Worth:
     if not worth.best.instance.problem.soft.any():
         return worth
     worst = float(worth.tally.worst.max())
-    return replace(
-        worth, total=max(worth.total, 0) + worst, causes={**worth.causes, "a broken constraint": worst}
-    )
+    return replace(worth, total=max(worth.total, 0) + worst, causes={**worth.causes, BROKEN: worst})
 
 
 def _within(

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
-import itertools
 import math
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,11 +18,11 @@ from proofs_check.framework.claim import Case, Claim, Inconclusive, Inequality
 from proofs_check.framework.means import Expectation
 from proofs_check.oracle import cases, families
 from proofs_check.oracle.models import families as model_families
-from proofs_check.oracle.models.worth import Appraiser, Tally, tally
+from proofs_check.oracle.models.worth import BROKEN, Appraiser, Tally, Worth, tally
 from proofs_check.oracle.request import Request
 from proofs_check.oracle.subject import Declined, Subject, draw_seed, tolerant
-from proofs_check.recording.loss import loss_of
-from proofs_check.report.model import Figure
+from proofs_check.recording.loss import Loss, loss_of
+from proofs_check.report.model import Figure, Series
 
 MARGIN = 0.01
 """How much less than the reference is no worse. An equal policy and a 2% worse one are then equally clear."""
@@ -87,16 +87,12 @@ class Source:
         except bwk.InputError:
             return False
 
-    def cause(self, subject: Subject, seed: int) -> str:
+    def split(self, subject: Subject, seed: int) -> Loss | Worth:
+        """Where the loss of this run went."""
         trace = subject.run(instance := self.instance(seed), seed)
-        try:
-            appraiser = Appraiser(instance) if self.drawn else self.appraiser
-        except bwk.InputError:
-            return (
-                f"it spent {trace.spent.tolist()} of {instance.allowed.tolist()} in {trace.rounds:,} rounds"
-            )
+        appraiser = Appraiser(instance) if self.drawn else self.appraiser
         plain = instance.kind == "stochastic" and not (instance.features or appraiser.estimated)
-        return str(loss_of(trace, appraiser.best) if plain else appraiser(trace))
+        return loss_of(trace, appraiser.best) if plain else appraiser(trace)
 
     @functools.cached_property
     def spread(self) -> Array:
@@ -110,31 +106,50 @@ class Source:
         return f"your instance {self.case['instance']}" if "instance" in self.case else self.case["name"]
 
 
-@dataclass(frozen=True)
+Runs = Sequence[Run]
+"""On one seed: the policy's run, and then the reference's, if there is one."""
+
+
 class Trial:
     """The runs on one source, which several expectations share. Each is made when it is first asked for."""
 
-    source: Source
-    runs: Callable[[int], Any]
+    def __init__(self, source: Source, rng: np.random.Generator, *players: Subject) -> None:
+        self.source, self.appraised = source, len(players) == 1 or source.appraisable
+        self.players = [replace(p, engine="numba") if p.engine == "auto" else p for p in players]
+        self.runs = functools.cache(lambda k: self.play(draw_seed(rng)))
+        self.pilot = self.runs(-1)  # the policy may decline the instance
+
+    def play(self, seed: int) -> Runs:
+        own = self.source.run(self.players[0], seed, self.appraised)
+        try:
+            return [own, *(self.source.run(other, seed, self.appraised) for other in self.players[1:])]
+        except (bwk.PolicyError, Declined) as error:
+            raise Inconclusive(f"the reference failed, and not your policy: {error}") from error
 
     def expect(
-        self, value: Callable[[Any], float], rhs: float, reach: float, label: str, tell: Callable[..., str]
+        self,
+        value: Callable[[Runs], float],
+        rhs: float,
+        reach: float,
+        label: str,
+        tell: Callable[[list[Runs]], str],
+        cause: str = "",
     ) -> Expectation:
-        """E[value(run)] ≤ rhs, where no run counts as further than `reach` from it.
-
-        `tell(runs, middle)` reports the runs made. If they refute it, `middle` is the nearest to their mean.
-        """
-        T, seen, order = self.source.first.horizon, list[Any](), itertools.count()
-        self.runs(0)  # a policy may decline the instance
+        """E[value] ≤ rhs, where no run counts as further than `reach` from it. `tell` sums up the runs."""
+        T, seen = self.source.first.horizon, list[Runs]()
 
         def sample() -> float:
-            seen.append(self.runs(next(order)))
+            seen.append(self.runs(len(seen)))
             return min(max(value(seen[-1]), rhs - reach), rhs + reach)
 
-        def note() -> str:
-            values = np.array([value(run) for run in seen])
-            above = np.where(values >= min(values.mean(), values.max()), values, np.inf)
-            return f"On {self.source}, {tell(seen, seen[above.argmin()])}"
+        def explain(failure: Inequality) -> Inequality:
+            """By the mildest run among those that are as bad as the mean."""
+            mean = min(failure.lhs, max(map(value, seen)))
+            run = min((runs for runs in seen if value(runs) >= mean), key=value)[0]
+            failure = replace(failure, note=f"{failure.note} On {self.source}, {tell(seen)}", cause=cause)
+            with contextlib.suppress(bwk.InputError):  # there is no benchmark to split the loss by
+                failure = self.explained(failure, run.seed)
+            return failure
 
         return Expectation(
             sample,
@@ -143,8 +158,46 @@ class Trial:
             within=(rhs - reach, rhs + reach),
             typical=int(np.clip(TYPICAL_ROUNDS // T, *TYPICAL_RUNS)),
             runs=int(np.clip(MOST_ROUNDS // T, *MOST_RUNS)),
-            note=note,
-            remark=lambda _, runs: f"in {runs:,} runs on {self.source}, {tell(seen, None)}",
+            explain=explain,
+            remark=lambda _, runs: f"in {runs:,} runs on {self.source}, {tell(seen)}",
+        )
+
+    def explained(self, failure: Inequality, seed: int) -> Inequality:
+        """The cause is the part of the loss that most exceeds the reference's."""
+        splits = [self.source.split(player, seed) for player in self.players]
+        parts = np.array([[*split.causes.values()] for split in splits])
+        names, T = list(splits[0].causes), self.source.instance(seed).horizon
+        bars = [
+            Series(name, [*range(len(names))], (100 * row / T).tolist(), style="bars")
+            for name, row in zip(("your policy", "the reference"), parts, strict=False)
+        ]
+        figure = Figure("loss", "Where the loss of one such run went", "loss, in % of T", "", bars, names)
+        return replace(
+            failure,
+            note=f"{failure.note}. In one such run,\n"
+            + "\nFor the reference, on the same draws,\n".join(map(str, splits)),
+            cause=failure.cause or names[(parts[0] - parts[1:].sum(axis=0)).argmax()],
+            figure=None if failure.cause else figure,
+        )
+
+    def violation(self, j: int, allowed: float, final: bool = False) -> Expectation:
+        """Of one soft resource, beyond the reference's, in the user's units."""
+        instance = self.source.first
+        label = f"the {'final' if final else 'worst running'} violation of {instance.resource_names[j]}"
+
+        def each(runs: Runs) -> Array:
+            found = [(run.tally.violation if final else run.tally.worst)[j] for run in runs]
+            return np.asarray(np.array(found) * instance.cost_unit[j])
+
+        def tell(seen: list[Runs]) -> str:
+            own, *other = np.mean([*map(each, seen)], axis=0)
+            theirs = f"the reference's {other[0]:,.5g} and " if other else ""
+            return f"{label} is {own:,.5g}, where {theirs}{allowed:,.5g} may pass"
+
+        reach = 2 * instance.horizon * instance.max_cost[j]
+        beyond = label + ", less the reference's" * (len(self.players) > 1)
+        return self.expect(
+            lambda runs: each(runs)[0] - each(runs)[1:].sum(), allowed, reach, beyond, tell, BROKEN
         )
 
 
@@ -160,43 +213,26 @@ def _share(
 ) -> Iterator[Expectation | Inequality]:
     source = Source(case, request.instances)
     instance, appraiser, T = source.first, source.appraiser, source.first.horizon
-    trial = Trial(source, functools.cache(lambda _: source.run(subject, draw_seed(rng))))
-
-    def violation(j: int, field: str, what: str, allowed: float) -> Expectation:
-        def value(run: Run) -> float:
-            return float(getattr(run.tally, field)[j] * instance.cost_unit[j])
-
-        def tell(runs: list[Run], middle: Run | None) -> str:
-            found = (
-                f"{label} is {np.mean([value(run) for run in runs]):,.4g}, where {allowed:,.4g} is allowed"
-            )
-            return f"{found}. In one such run:\n{source.cause(subject, middle.seed)}" if middle else found
-
-        label = f"the {what} violation of {instance.resource_names[j]}"
-        return trial.expect(value, allowed, 2 * T * instance.max_cost[j], label, tell)
-
+    if share == 0 or (appraiser.opt <= 0 and not source.drawn and not instance.problem.soft.any()):
+        yield Inequality(0, 0, SHARE, vacuous=True, gauge=False, remark=f"on {source} the target is 0")
+        return
+    trial = Trial(source, rng, subject)
     for j in np.flatnonzero(instance.problem.soft).tolist():
         allowed, ahead = _allowed(source, request, source.spread * math.sqrt(T) * math.log(T + 1))[j], 0.0
         if instance.kind != "stochastic" and "plan" not in instance.features:  # the benchmark runs ahead too
             spends = appraiser.spends[:, j] - instance.problem.pace[j]
             ahead = max(spends.cumsum().max(), 0) * instance.cost_unit[j]
-            yield violation(j, "violation", "final", allowed)
-        yield violation(j, "worst", "worst running", allowed + ahead)
+            yield trial.violation(j, allowed, final=True)
+        yield trial.violation(j, allowed + ahead)
 
-    def lost(run: Run) -> float:
-        return 1 - run.value / run.opt if run.opt > 0 else 0.0
+    def lost(runs: Runs) -> float:
+        return 1 - runs[0].value / runs[0].opt if runs[0].opt > 0 else 0.0
 
-    def tell(runs: list[Run], middle: Run | None) -> str:
-        opt = np.mean([run.opt for run in runs]) * instance.max_reward
-        found = f"it earns {1 - np.mean([lost(run) for run in runs]):.2%} of the benchmark, {opt:,.6g}"
-        found += " (estimated from a sample)" * appraiser.estimated
-        return f"{found}. In one such run:\n{source.cause(subject, middle.seed)}" if middle else found
+    def tell(seen: list[Runs]) -> str:
+        opt = np.mean([runs[0].opt for runs in seen]) * instance.max_reward
+        found = f"it earns {1 - np.mean([*map(lost, seen)]):.2%} of the benchmark, {opt:,.6g}"
+        return found + " (estimated from a sample)" * appraiser.estimated
 
-    if appraiser.opt <= 0 and not source.drawn:
-        raise Inconclusive(f"the benchmark of {source} is 0, so any policy earns its share")
-    if share == 0:
-        yield Inequality(0, 0, SHARE, vacuous=True, gauge=False)
-        return
     yield trial.expect(lost, 1 - share, T / appraiser.opt if appraiser.opt > 0 else 1, SHARE, tell)
 
 
@@ -204,51 +240,20 @@ def _no_worse(
     reference: Subject, request: Request, subject: Subject, rng: np.random.Generator, **case: Any
 ) -> Iterator[Expectation]:
     source, margin = Source(case, request.instances), MARGIN if request.margin is None else request.margin
-    instance, T = source.first, source.first.horizon
+    instance, T, trial = source.first, source.first.horizon, Trial(source, rng, subject, reference)
+    for j in np.flatnonzero(instance.problem.soft).tolist():
+        yield trial.violation(j, _allowed(source, request, margin * source.spread * T)[j])
+    scale = max(abs(trial.pilot[1].value), 1)
 
-    def theirs(seed: int) -> Run:
-        try:
-            return source.run(reference, seed, source.appraisable)
-        except (bwk.PolicyError, Declined) as error:
-            raise Inconclusive(f"the reference failed, and not your policy: {error}") from error
-
-    def pair(_: int) -> tuple[Run, Run]:
-        return source.run(subject, seed := draw_seed(rng), source.appraisable), theirs(seed)
-
-    def causes(found: str, middle: tuple[Run, Run] | None) -> str:
-        if middle is None:
-            return found
-        own, other = (source.cause(each, middle[0].seed) for each in (subject, reference))
-        return f"{found}. In one such run:\n{own}\nThe reference, on the same draws:\n{other}"
-
-    trial = Trial(source, functools.cache(pair))
-
-    def violation(j: int) -> Expectation:
-        def tell(pairs: list[tuple[Run, Run]], middle: tuple[Run, Run] | None) -> str:
-            own, other = np.mean([[run.tally.worst[j] * unit for run in each] for each in pairs], axis=0)
-            return causes(f"{what} is {own:,.4g}, and the reference's {other:,.4g}", middle)
-
-        what, unit = f"the worst running violation of {instance.resource_names[j]}", instance.cost_unit[j]
-        return trial.expect(
-            lambda runs: (runs[0].tally.worst[j] - runs[1].tally.worst[j]) * unit,
-            _allowed(source, request, margin * source.spread * T)[j],
-            2 * T * instance.max_cost[j],
-            f"{what}, less the reference's",
-            tell,
-        )
-
-    yield from map(violation, np.flatnonzero(instance.problem.soft).tolist())
-
-    def tell(pairs: list[tuple[Run, Run]], middle: tuple[Run, Run] | None) -> str:
-        own, other = np.mean([[run.value for run in each] for each in pairs], axis=0) * instance.max_reward
-        ratio = f" ({own / other - 1:+.2%})" if other > 0 else ""
-        return causes(f"it earns {own:,.6g} against the reference's {other:,.6g}{ratio}", middle)
-
-    def lost(runs: tuple[Run, Run]) -> float:
+    def lost(runs: Runs) -> float:
         """Its mean is at most the margin exactly if E[ALG] ≥ (1 − margin) E[REF], whatever the scale."""
         return (runs[1].value - runs[0].value - margin * abs(runs[1].value)) / scale + margin
 
-    scale = abs(theirs(draw_seed(rng)).value) or 1.0
+    def tell(seen: list[Runs]) -> str:
+        own, other = np.mean([[run.value for run in runs] for runs in seen], axis=0) * instance.max_reward
+        ratio = f" ({own / other - 1:+.2%})" if other > 0 else ""
+        return f"it earns {own:,.6g} against the reference's {other:,.6g}{ratio}"
+
     yield trial.expect(lost, margin, T / scale, NO_WORSE, tell)
 
 

@@ -24,6 +24,7 @@ from bwk_ref.model.constraints import stretches
 from bwk_ref.model.instance import Chunk
 from proofs_check.oracle.models.instances import Slowed
 
+BROKEN = "a broken constraint"
 SAMPLE_CELLS = 2**21
 """A sampler's benchmark is that of so many of its rewards and costs."""
 

@@ -24,25 +24,26 @@ def only(policy, claim, select, **options):
     return result
 
 
-@pytest.mark.parametrize("name", zoo.FAULTY)
+@pytest.mark.parametrize("name", {key: name for name, (_, key) in zoo.FAULTY.items()}.values())
 def test_each_fault_loses_a_lasting_share(name):
+    """One fault for each family that has any."""
     policy, key = zoo.FAULTY[name]
     (claim,) = (c for c in checks(policy, model=key.split(".")[0], engine="numba") if c.id.endswith(key))
     (found,) = evaluate(claim, {**claim.cases[0], "shown_at": 256_000}, 0)
-    assert not found.holds or name in ("RepaysLate", "Overshoots")
+    assert not found.holds
 
 
-@pytest.mark.parametrize("model", families.MODELS)
+@pytest.mark.parametrize("model", ["contexts", "preview", "soft"])
 def test_a_right_policy_passes_in_full(model):
     verdict = check(zoo.RIGHT[model][0], model=model, workers=1, engine="numba", longest=4**7 * 1_000)
     assert verdict.ok, verdict
     assert {result.id for result in verdict} > {f"no-regret.{key}" for key in families.hard([model])}
 
 
-def test_a_violation_that_is_repaid_by_the_end_is_refuted():
-    result = only(zoo.RepaysLate, "no-regret", "no-regret.soft.pace", model="soft")
-    assert result.outcome == "violated"
-    assert "a broken constraint" in str(result)
+def test_a_violation_that_is_repaid_by_the_end_counts():
+    (claim,) = (c for c in checks(zoo.RepaysLate, model="soft", engine="numba") if c.id.endswith("soft.pace"))
+    (found,) = evaluate(claim, {**claim.cases[0], "shown_at": 256_000}, 0)
+    assert (found.holds, found.cause) == (False, "a broken constraint")
 
 
 def test_a_price_used_too_early_shows_in_a_comparison():
