@@ -69,8 +69,8 @@ def fitted_slope(x: ArrayLike, samples: ArrayLike) -> Mean:
     """
     xs, ys = np.asarray(x, float), np.asarray(samples, float)
     n, means = ys.shape[1], [Mean.of_skewed(row) for row in ys]
-    positive = (ys > 0).all(axis=1) | [mean.value > mean.margin() for mean in means]
-    if len(xs) < 2 or not (xs > 0).all() or not positive.all():
+    positive = [row.min() > 0 or mean.value > mean.margin() for row, mean in zip(ys, means, strict=True)]
+    if len(xs) < 2 or not (xs > 0).all() or not all(positive):
         return Mean(math.nan, math.nan, n - 1)
     centred = np.log(xs) - np.log(xs).mean()
     weights = centred / (centred @ centred)

@@ -248,6 +248,13 @@ def test_the_bounds_are_the_proven_ones_and_only_where_they_are_proven():
     assert bounds[0, 1] > found["regret_mean"][1]
 
 
+def test_the_further_models_have_their_bounds():
+    ids, names = ["preview.allocation", "refills.income", "soft.roi"], ["dual-descent", "lagrange-cbwlc"]
+    found = sweep(None, ids, algorithms=names, settings={"horizon": 100}, replicas=1)
+    assert (~np.isnan(found["bound"])).tolist() == [1, 0, 0, 1, 0, 0]
+    assert found["bound"][0] == pytest.approx(5 + 5 * 0.8 * 10)  # λ + λΓ√T
+
+
 def test_pandas_takes_the_results_and_the_workers_do_not_matter():
     def frames(workers):
         found = sweep(Plays, over={"budget": [10, 20]}, algorithms="lagrange", replicas=70, workers=workers)
