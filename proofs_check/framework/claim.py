@@ -107,7 +107,7 @@ class Claim:
         control: a near miss in the subject's place, which the same evaluation must reject.
         faults: further controls, by name.
         paired: in place of a control, for a proven bound that is too loose to reject any near miss: the claim
-            that holds the same code to its rule on every run, and that rejects one. The statement then says so.
+            that holds the same code to its rule on every run, and rejects one. The statement then says so.
         with_policy: for a guarantee. It gives the subject in which a `faults.Stubborn` plays instead of the
             algorithm. The guarantee is vacuous unless it rejects uniform play and every constant arm.
         cases: instances to try, each `repeats` times.
