@@ -330,6 +330,27 @@ def commands(args):
             yield name, f"{seconds:.1f}", f"{peak:.0f}"
 
 
+@section("policy", "interpreted, µs a round", "compiled", "ratio", "compiling, s")
+def everyday(args):
+    """Users' code as it stands, in CPU time, with 5 arms and 2 resources."""
+    sys.path.insert(0, str(Path(__file__).parents[1]))
+    from zoo import everyday
+
+    for policy in everyday.BLIND + everyday.INFORMED:
+        informed = policy in everyday.INFORMED
+        shape = (3, 4) if informed else (4,)
+        options = {"contexts": [0, 1, 2], "preview": policy is everyday.Previews} if informed else {}
+        means, seconds = (random(shape), random((*shape, 2)) / 2), []
+        for engine, T in (("python", 10_000), ("numba", 1_000), ("numba", 10**6)):
+            job = functools.partial(
+                bwk.run, policy, bwk.Bernoulli(*means, T / 3, T, **options), 0, engine=engine
+            )
+            spent, trace = timed(job, 1, time.process_time)
+            seconds.append(spent if T == 1_000 else spent / trace.rounds)
+        slow, first, fast = seconds
+        yield policy.__name__, f"{slow * 1e6:.0f}", f"{fast * 1e6:.2f}", f"{slow / fast:.0f}", f"{first:.1f}"
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(

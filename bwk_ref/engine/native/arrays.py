@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from bwk_ref.engine.memory import _capsule_pointer
 from bwk_ref.engine.native.emitter import (
     NONE,
     Emitter,
@@ -26,8 +25,6 @@ from bwk_ref.engine.native.kinds import DTYPES, ITEM, Array, List, Number, Tuple
 from bwk_ref.engine.native.scalars import call_address, converted
 
 _MISMATCH = "the shapes of two arrays do not match"
-_GET_ARR_FUNCS, _SORT, _ARGSORT = 365, 33, 36
-"""Places in NumPy 2's table of C functions, and in PyArray_ArrFuncs."""
 
 
 class _Ufunc(ctypes.Structure):
@@ -127,7 +124,7 @@ def empty(code: Emitter, shape: Value, item: Value) -> Value:
     sizes = _integers(code, shape)
     for size in sizes:
         code.require(
-            (size >= 0) & (size < 2 ** (60 // max(len(sizes), 2))), "an array's size is out of range"
+            (size >= 0) & (size < 2 ** (56 // max(len(sizes), 2))), "an array's size is out of range"
         )
     code.require(len(sizes) > 0, "an array has no axes")
     return _new(code, item.known, sizes)
@@ -344,19 +341,9 @@ def inner_loop(code: Emitter, ufunc: Value, arrays: Value, sizes: Value, steps: 
 
 
 @primitive()
-def sort_entries(code: Emitter, a: Value, order: Value = NONE) -> None:
-    """NumPy's default sort of a fresh vector, or of its indices, which orders ties in its own way."""
-    table = (ctypes.c_ssize_t * 366).from_address(_capsule_pointer(np._core.multiarray._ARRAY_API, None))  # type: ignore[attr-defined]
-    functions = ctypes.PYFUNCTYPE(ctypes.POINTER(ctypes.c_ssize_t), ctypes.py_object)(table[_GET_ARR_FUNCS])
-    function = functions(DTYPES[a.kind.item])[_SORT if order is NONE else _ARGSORT]
-    code.require(function != 0, "")
-    words = a.words[1], *order.words[1:2], a.words[2], 0
-    call_address(code, function, "void", *(("i64", word) for word in words))
-
-
-@primitive()
 def entrywise(code: Emitter, ufunc: Value, *operands: Value) -> Value:
     """A ufunc of numbers and arrays."""
+    code.require(ufunc.known.signature is None, "")
     dtypes = ufunc.known.resolve_dtypes((*(DTYPES[_item(a)] for a in operands), None))
     *items, item = (ITEM[dtype] for dtype in dtypes)
     scratch, walks = code.named("%scratch"), []

@@ -147,6 +147,7 @@ def _built_in(code: Any, cls: type, name: str, owner: Value) -> Value:
         return NOTHING
     if isinstance(member, (GetSetDescriptorType, MemberDescriptorType, property)):
         return code.call(_fixed(code, getattr(member, "fget", member)), [owner])  # type: ignore[no-any-return]
+    code.require(callable(member) and not isinstance(member, (type, staticmethod)), "")
     return bundle([_fixed(code, member), owner], MethodType)
 
 
@@ -239,6 +240,11 @@ def same(code: Emitter, a: Value, b: Value) -> Value:
 @primitive(np.finfo)
 def _limits(code: Emitter, dtype: Value) -> Value:
     return constant(np.finfo(dtype.known))
+
+
+@primitive()
+def unsupported(code: Emitter) -> None:
+    code.refuse("")
 
 
 @primitive()

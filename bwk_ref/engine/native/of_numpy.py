@@ -24,11 +24,12 @@ from bwk_ref.engine.native.arrays import (
     ndim_of,
     result_like,
     shape_of,
-    sort_entries,
     spread,
     view,
 )
+from bwk_ref.engine.native.c_api import sort_entries
 from bwk_ref.engine.native.emitter import STAND_INS, stands_for
+from bwk_ref.engine.native.objects import unsupported
 from bwk_ref.engine.native.scalars import cast
 
 NUMBER = (int, float, np.generic)
@@ -85,7 +86,7 @@ def in_rows(a):
 
 STAND_INS[Array.copy] = lambda a: in_rows(a) if isinstance(a, Array) else a
 STAND_INS[np.fromiter] = lambda items, dtype, count=-1: (
-    stacked(list(items), dtype) if count in (-1, len(items)) else items.unknown
+    stacked(list(items), dtype) if count in (-1, len(items)) else unsupported()
 )
 STAND_INS[np.float64] = lambda x: array(x, float)
 STAND_INS[np.int64] = lambda x: array(x, int)
@@ -136,7 +137,7 @@ def linspace(start, stop, num=50):
 
 
 @named("eye")
-def eye(n, dtype=None):
+def eye(n, *, dtype=None):
     return diag(np.ones(n, dtype))
 
 
@@ -193,7 +194,7 @@ STAND_INS[np.column_stack] = lambda arrays: in_rows(
     concatenate([in_rows(as_rows(operand(a).T)) for a in arrays]).T
 )
 STAND_INS[type(np.r_).__getitem__] = lambda r, parts: (
-    np.hstack(parts) if isinstance(r, type(np.r_)) and np.ndim(parts[0]) < 2 else r.unknown
+    np.hstack(parts) if isinstance(r, type(np.r_)) and np.ndim(parts[0]) < 2 else unsupported()
 )
 STAND_INS[np.atleast_2d] = lambda a: as_rows(vector(a))
 
@@ -283,11 +284,12 @@ def selection(a, key):
         if len(key) == 1:
             return selection(a, key[0])
         if isinstance(key[0], NUMBER):
+            assert len(key) == 2 or isinstance(key[1], NUMBER)
             return selection(a[key[0]], key[1:])
         assert len(key) == 2
         if isinstance(key[0], slice):
             return a[key[0]], 1, selection(moved(a, 1, 0), key[1])[2]
-        return selection(a[:, key[1]], key[0]) if isinstance(key[1], (slice, NUMBER)) else a.unknown
+        return selection(a[:, key[1]], key[0]) if isinstance(key[1], (slice, NUMBER)) else unsupported()
     key = operand(key)
     if item_of(key) is bool:
         assert key.shape == a.shape[: key.ndim], "a mask has the wrong shape"
@@ -339,9 +341,17 @@ def of_vector(a):
     return a
 
 
-named("take")(lambda a, chosen: ravel(a)[chosen])
-named("repeat")(lambda a, n: ravel(ravel(a)[:, None] * np.ones(n, item_of(operand(a)))))
-STAND_INS[np.tile] = lambda a, n: ravel(np.ones(n, item_of(operand(a)))[:, None] * of_vector(a))
+@named("tile")
+def tile(a, n):
+    a, (rows, n) = of_vector(a), n if isinstance(n, tuple) else (None, n)
+    assign(out := empty((1 if rows is None else rows, n, len(a)), item_of(a)), a)
+    return ravel(out) if rows is None else out.reshape(rows, n * len(a))
+
+
+named("repeat")(lambda a, n: ravel(full((size(a), n), ravel(a)[:, None])))
+STAND_INS[np.fill_diagonal] = lambda a, x: assign(
+    view(a, len(diagonal(a)), sum(a.strides)), cast(x, item_of(x), True)
+)
 STAND_INS[np.roll] = lambda a, n: of_vector(a)[(np.arange(len(a)) - n) % max(len(a), 1)]
 STAND_INS[np.flip] = lambda a: of_vector(a)[::-1]
 STAND_INS[np.expand_dims] = lambda a, axis: moved(operand(a)[None], 0, axis)
@@ -417,7 +427,7 @@ def rounded(a, decimals=0):
 
 
 @named("nan_to_num")
-def nan_to_num(a, nan=0.0, posinf=1.7976931348623157e308, neginf=-1.7976931348623157e308):
+def nan_to_num(a, *, nan=0.0, posinf=1.7976931348623157e308, neginf=-1.7976931348623157e308):
     assert item_of(a := operand(a)) is float
     return choose(a != a, nan, choose(a == np.inf, posinf, choose(a == -np.inf, neginf, a)))
 
@@ -431,7 +441,7 @@ def isclose(a, b, rtol=1e-5, atol=1e-8):
 STAND_INS[np.allclose] = lambda a, b, rtol=1e-5, atol=1e-8: bool(np.all(isclose(a, b, rtol, atol)))
 STAND_INS[np.outer] = lambda a, b: ravel(a)[:, None] * ravel(b)[None, :]
 STAND_INS[np.diff] = lambda a: (
-    operand(a)[..., 1:] - operand(a)[..., :-1] if item_of(a) is not bool else a.unknown
+    operand(a)[..., 1:] - operand(a)[..., :-1] if item_of(a) is not bool else unsupported()
 )
 
 # Reductions
@@ -453,7 +463,7 @@ def along(function, a, axis, keepdims, item):
         result = cast(function(a if a.ndim == 1 else ravel(a)), item, True)
         return full((1, 1, 1)[: a.ndim], result) if keepdims else result
     rows = moved(a, axis, -1)
-    assert a.ndim == 2 or a.strides[0] >= a.strides[1] >= a.strides[2]
+    assert a.ndim == 2 or (a.ndim == 3 and a.strides[0] >= a.strides[1] >= a.strides[2])
     out = over_rows(function, rows, empty(rows.shape[:-1], item))
     return moved(out[..., None], -1, axis) if keepdims else out
 
@@ -498,7 +508,11 @@ def reduce(ufunc, a, axis=None, keepdims=False):
 
 
 def _reduction(ufunc):
-    return lambda a, axis=None, *, keepdims=False: reduce(ufunc, a, axis, keepdims)
+    def reduction(a, axis=None, *, dtype=None, keepdims=False):
+        assert dtype is None or item_of(dtype) is item_of(a := operand(a)) is float
+        return reduce(ufunc, a, axis, keepdims)
+
+    return reduction
 
 
 for _ufunc, _names in {
@@ -554,7 +568,7 @@ STAND_INS[np.nanargmax] = lambda a: without_nans(operand(a), -np.inf).argmax()
 
 @stands_for(np.ufunc.accumulate)
 def accumulate(ufunc, a, axis=0):
-    assert item_of(a) is not bool
+    assert item_of(a) is not bool and ufunc in (np.add, np.multiply, np.maximum, np.minimum)
     out = array(ravel(a) if axis is None else a)
     rows = moved(out, 0 if axis is None else axis, 0)
     for k in range(1, len(rows)):
@@ -637,7 +651,7 @@ STAND_INS[Array.sort] = lambda a: assign(a, sort(a))
 @named("searchsorted")
 def searchsorted(a, x, side="left"):
     a, low, high = operand(a), 0, len(a)
-    assert x == x and (side == "left" or side == "right")
+    assert isinstance(x, NUMBER) and x == x and (side == "left" or side == "right")
     for k in range(1, len(a)):
         assert a[k - 1] <= a[k], "it searches an array that is not sorted"
     while low < high:
@@ -651,7 +665,7 @@ def searchsorted(a, x, side="left"):
 @named("median")
 def median(a):
     a = sort(ravel(a))
-    assert len(a) > 0
+    assert a[-1] == a[-1]
     return mean(a[(len(a) - 1) // 2 : len(a) // 2 + 1])
 
 
@@ -666,6 +680,7 @@ def core(a):
 @stands_for(np.matmul)
 def matmul(a, b):
     a, b = asarray(a, item_of(a, b)), asarray(b, item_of(a, b))
+    assert a.ndim <= 3 and b.ndim <= 3
     if a.ndim == 3 or b.ndim == 3:
         assert a.ndim != b.ndim or len(a) == len(b)
         n = len(a if a.ndim == 3 else b)
@@ -697,7 +712,7 @@ def dot(a, b):
     return matmul(for_blas(a), for_blas(b))
 
 
-STAND_INS[np.inner] = lambda a, b: dot(a, b) if np.ndim(b) == 1 else a.unknown
+STAND_INS[np.inner] = lambda a, b: dot(a, b) if np.ndim(b) == 1 else unsupported()
 
 
 @stands_for(np.linalg.norm)

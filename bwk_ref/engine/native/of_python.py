@@ -17,7 +17,7 @@ import numpy as np
 from bwk_ref.engine.native import lists, of_numpy
 from bwk_ref.engine.native.emitter import STAND_INS, stands_for
 from bwk_ref.engine.native.lists import size
-from bwk_ref.engine.native.objects import bundled, parts
+from bwk_ref.engine.native.objects import bundled, parts, unsupported
 from bwk_ref.engine.native.of_numpy import NUMBER, apply, item_of, order
 from bwk_ref.engine.native.scalars import cast, libm, with_sign
 
@@ -285,7 +285,7 @@ def collected(cls, items):
 
 STAND_INS[list] = STAND_INS[list.copy] = lambda items=(): collected(list, items)
 STAND_INS[tuple] = lambda items=(): items if type(items) is tuple else collected(tuple, items)
-STAND_INS[dict.copy] = lambda table: collected(dict, table.items()) if type(table) is dict else table.unknown
+STAND_INS[dict.copy] = lambda table: collected(dict, table.items()) if type(table) is dict else unsupported()
 
 
 STAND_INS[copy.copy] = lambda x: (
@@ -295,7 +295,7 @@ STAND_INS[copy.copy] = lambda x: (
     if isinstance(x, NUMBER)
     else list.copy(x)
     if isinstance(x, list)
-    else x.unknown
+    else unsupported()
 )
 for _cls in (list, dict, np.ndarray):
     STAND_INS[_cls.__getitem__] = lambda items, key: items[key]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import builtins
 import importlib
+import numbers
 from collections.abc import Callable, Sequence
 from types import FunctionType, MappingProxyType, MethodType
 from typing import Any
@@ -339,6 +340,11 @@ class Translator(Emitter):
         if isinstance(a.kind, Number) and isinstance(b.kind, Number):
             return scalars.binary(self, op, a, b) or self.use(of_python.arithmetic, constant(op), a, b)
         if op in (np.equal, np.not_equal) and all(isinstance(x.kind, (Constant, Number)) for x in (a, b)):
+            self.require(
+                not any(isinstance(x.kind, Constant) and isinstance(x.known, numbers.Number) for x in (a, b))
+                or a.kind.cls is b.kind.cls,
+                "",
+            )
             equal = isinstance(a.kind, Constant) and isinstance(b.kind, Constant) and a.known == b.known
             return constant(bool(equal) == (op is np.equal))
         if all(isinstance(x.kind, Tuple) and x.kind.cls is tuple for x in (a, b)):

@@ -64,6 +64,8 @@ GROUPS = {
         softmax(x); logsumexp(x); logsumexp(k)
     """,
     "algebra": """
+        np.einsum("ij,j->i", A, z); np.einsum("i,aij,j->a", x, C, z); np.einsum("i,i", x, k)
+        np.einsum("aij,aij->ai", C, C); np.einsum("ij,jk,ik->i", A, S, A)
         x @ y; A @ z; x @ A; A @ S; A.T @ A; S @ A.T; C @ z; x @ C; C @ S; A[:, 0] @ y; x[::-1] @ y; k @ x
         k @ k; np.dot(x, y); np.dot(A, z); x.dot(A); np.dot(A.T, A); np.dot(A, S); np.dot(C, z)
         np.dot(floats, y); np.dot(u, x); np.dot(A[:, :1], z[:1]); np.dot(A[::2], z); np.dot(x[::-1], y)
@@ -73,6 +75,7 @@ GROUPS = {
         np.linalg.inv(np.stack([S, S.T]))
     """,
     "shapes": """
+        np.tile(z, (n, 1)); np.repeat(k, 2); (np.fill_diagonal(D := S.copy(), u), D); x.sum(dtype=float)
         np.zeros((n, m)); np.ones(n, dtype=int); np.full(n, i); np.zeros_like(k); np.full_like(x, 2)
         np.arange(1, n); np.array(floats); np.array([u, i]); np.array([x, y]); np.array([[1, i], [n, 2]])
         k.astype(float); A.T.copy(); np.append(x, u); np.concatenate([x, [1.0]])

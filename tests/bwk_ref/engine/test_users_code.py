@@ -1,5 +1,6 @@
 """A user's class gives the same result on both engines, or the same error, or is not compiled."""
 
+import enum
 import math
 import pickle
 import types
@@ -264,6 +265,18 @@ def overlaps(self, cost):
         self.x = 200 * (self.p[2] == 0.5)
 
 
+class Level(enum.IntEnum):
+    LOW = 1
+
+
+def compares_an_enum(self, cost):
+    self.x = 200 * (self.t > LATE and Level.LOW == 1)
+
+
+def options_by_place(self, cost):
+    self.x = 200 * (self.t > LATE and np.eye(2, 3).size + np.vecdot(self.p, self.p) > 6)
+
+
 def unset(self, cost):
     if self.t < LATE:
         level = 0
@@ -286,6 +299,8 @@ def unset(self, cost):
         (adds_truths, None),
         (decimals, None),
         (overlaps, None),
+        (compares_an_enum, None),
+        (options_by_place, None),
         (unset, "in round 3000, the policy raised UnboundLocalError"),
     ],
 )
