@@ -1,13 +1,21 @@
-# mypy: ignore-errors
-# ruff: noqa: PT018, RUF018
+# ruff: noqa: PT018
 """Random draws, by the C functions that NumPy's generators call. Stand-ins are translated, never run."""
 
 import ctypes
+from typing import Any
 
 import numpy as np
 
 from bwk_ref.engine.native.arrays import empty, ndim_of, result_like
-from bwk_ref.engine.native.emitter import STAND_INS, number, primitive, stands_for
+from bwk_ref.engine.native.emitter import (
+    STAND_INS,
+    AnyFunction,
+    Emitter,
+    Value,
+    number,
+    primitive,
+    stands_for,
+)
 from bwk_ref.engine.native.of_numpy import NUMBER, decomposed, fill, operand
 from bwk_ref.engine.native.scalars import call_address, cast, double
 
@@ -15,7 +23,7 @@ New, Old = np.random.Generator, np.random.RandomState
 
 
 @primitive()
-def draw(code, name, returns, rng, *parameters):
+def draw(code: Emitter, name: Value, returns: Value, rng: Value, *parameters: Value) -> Any:
     function = getattr(ctypes.CDLL(np.random._generator.__file__), f"random_{name.known}")
     arguments = [("double", double(code, x)) if x.kind.cls is float else ("i64", x.word) for x in parameters]
     if name.known == "binomial":  # it keeps its set-up in a struct, which starts with a flag
@@ -29,7 +37,7 @@ def draw(code, name, returns, rng, *parameters):
     return number(returns.known, code.emit(f"bitcast {form} {result} to i64"))
 
 
-def drawn(one, item, size, a=0.0, b=0.0):
+def drawn(one: AnyFunction, item: Any, size: Any, a: Any = 0.0, b: Any = 0.0) -> Any:
     """`one(a, b)`, for each entry of `size` or of the parameters."""
     a, b = operand(a), operand(b)
     if size is None and ndim_of(a) + ndim_of(b) == 0:
@@ -43,7 +51,7 @@ def drawn(one, item, size, a=0.0, b=0.0):
     )
 
 
-def real(name, rng, a, b, least):
+def real(name: Any, rng: Any, a: Any, b: Any, least: float) -> Any:
     assert float(a) > least and float(b) > 0 and abs(a + b) < np.inf, (
         "a distribution's parameter is out of range"
     )
@@ -51,11 +59,11 @@ def real(name, rng, a, b, least):
 
 
 @stands_for(New.random, Old.random, Old.random_sample)
-def random(rng, size=None):
+def random(rng: Any, size: Any = None) -> Any:
     return drawn(lambda a, b: draw("standard_uniform", float, rng), float, size)
 
 
-def _located(name):
+def _located(name: Any) -> Any:
     return lambda rng, loc=0.0, scale=1.0, size=None: drawn(
         lambda a, b: real(name, rng, a, b, -np.inf), float, size, loc, scale
     )
@@ -67,33 +75,33 @@ STAND_INS[Old.rand] = lambda rng, *shape: random(rng, shape if len(shape) else N
 
 
 @stands_for(New.uniform, Old.uniform)
-def uniform(rng, low=0.0, high=1.0, size=None):
+def uniform(rng: Any, low: Any = 0.0, high: Any = 1.0, size: Any = None) -> Any:
     return drawn(lambda a, b: real("uniform", rng, a, float(b) - float(a), -np.inf), float, size, low, high)
 
 
 @stands_for(New.standard_normal)
-def standard_normal(rng, size=None):
+def standard_normal(rng: Any, size: Any = None) -> Any:
     return drawn(lambda a, b: draw("standard_normal", float, rng), float, size)
 
 
 @stands_for(New.beta)
-def beta(rng, a, b, size=None):
+def beta(rng: Any, a: Any, b: Any, size: Any = None) -> Any:
     return drawn(lambda a, b: real("beta", rng, a, b, 0.0), float, size, a, b)
 
 
 @stands_for(New.gamma)
-def gamma(rng, shape, scale=1.0, size=None):
+def gamma(rng: Any, shape: Any, scale: Any = 1.0, size: Any = None) -> Any:
     return drawn(lambda a, b: real("gamma", rng, a, b, 0.0), float, size, shape, scale)
 
 
 @stands_for(New.exponential)
-def exponential(rng, scale=1.0, size=None):
+def exponential(rng: Any, scale: Any = 1.0, size: Any = None) -> Any:
     return drawn(lambda a, b: real("exponential", rng, a, 1.0, 0.0), float, size, scale)
 
 
 @stands_for(New.binomial)
-def binomial(rng, n, p, size=None):
-    def one(n, p):
+def binomial(rng: Any, n: Any, p: Any, size: Any = None) -> Any:
+    def one(n: Any, p: Any) -> Any:
         assert isinstance(n, np.integer) and n >= 0 and 0 <= p <= 1, (
             "a distribution's parameter is out of range"
         )
@@ -102,31 +110,8 @@ def binomial(rng, n, p, size=None):
     return drawn(one, int, size, n, p)
 
 
-@stands_for(New.multinomial)
-def multinomial(rng, n, pvals):
-    p, rest = np.asarray(pvals, float), 1.0
-    assert p.ndim == 1 and n > 0 and p.min() >= 0 and p.max() <= 1 and p[:-1].sum() < 1 + 1e-13
-    counts = np.zeros(len(p), int)
-    for j in range(len(p) - 1):
-        counts[j] = draw("binomial", int, rng, p[j] / rest, n)
-        n, rest = n - counts[j], rest - p[j]
-        if n <= 0:
-            break
-    counts[-1] = n
-    return counts
-
-
-@stands_for(New.dirichlet)
-def dirichlet(rng, alpha):
-    assert (alpha := operand(alpha)).ndim == 1 and alpha.max() >= 0.1
-    weights, total = gamma(rng, alpha), 0.0
-    for weight in weights:
-        total += weight
-    return weights * (1 / total)
-
-
 @stands_for(New.multivariate_normal)
-def multivariate_normal(rng, mean, cov, method="svd"):
+def multivariate_normal(rng: Any, mean: Any, cov: Any, method: str = "svd") -> Any:
     mean, cov = np.asarray(mean), np.asarray(cov, float)
     assert mean.ndim == 1 and len(mean) == len(cov) and (method == "svd" or method == "cholesky")
     x = standard_normal(rng, (1, len(mean)))
@@ -137,7 +122,7 @@ def multivariate_normal(rng, mean, cov, method="svd"):
 
 
 @stands_for(New.integers, Old.randint)
-def integers(rng, low, high=None, size=None):
+def integers(rng: Any, low: Any, high: Any = None, size: Any = None) -> Any:
     low, high = (0, low) if high is None else (low, high)
     assert isinstance(low + high, (int, np.integer)) and -(2**62) < low < high < 2**62, "a range is empty"
     if isinstance(rng, Old):
@@ -148,7 +133,7 @@ def integers(rng, low, high=None, size=None):
 
 
 @stands_for(New.choice, Old.choice)
-def choice(rng, a, size=None, replace=True, p=None):
+def choice(rng: Any, a: Any, size: Any = None, replace: bool = True, p: Any = None) -> Any:
     a = a if isinstance(a, NUMBER) else operand(a)
     n = a if isinstance(a, NUMBER) else len(a)
     assert replace and isinstance(n, (int, np.integer))
@@ -161,7 +146,7 @@ def choice(rng, a, size=None, replace=True, p=None):
         for chance in p:
             assert chance >= 0, "one of choice's probabilities is negative"
 
-        def one(a, b):
+        def one(a: Any, b: Any) -> Any:
             u = random(rng)
             return next(k for k in range(n) if u < cdf[k] / cdf[-1])
 
@@ -169,17 +154,3 @@ def choice(rng, a, size=None, replace=True, p=None):
     if isinstance(a, NUMBER):
         return int(chosen) if size is None else chosen
     return a[chosen]
-
-
-@stands_for(New.shuffle, Old.shuffle)
-def shuffle(rng, x):
-    assert isinstance(x, list) or x.ndim == 1
-    for i in range(len(x) - 1, 0, -1):
-        j = draw("interval", int, rng, i)
-        x[i], x[j] = x[j], x[i]
-
-
-@stands_for(New.permutation, Old.permutation)
-def permutation(rng, x):
-    shuffle(rng, out := np.arange(x) if isinstance(x, NUMBER) else np.array(x))
-    return out

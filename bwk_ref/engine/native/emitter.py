@@ -13,7 +13,7 @@ import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from types import MethodType
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias
 
 from bwk_ref.engine.native import heap
 from bwk_ref.engine.native.kinds import UNSET, Constant, Kind, Kinds, Number, Site, Tuple, Unusable, width
@@ -23,8 +23,7 @@ MAX_LINES = 200_000
 JOURNAL = 2**21
 """The words after the arena, in pairs. The first is the address of the last pair."""
 
-_F = TypeVar("_F", bound=Callable[..., Any])
-
+AnyFunction: TypeAlias = Callable[..., Any]
 Word: TypeAlias = Any
 """A Register, or an int that is known now."""
 
@@ -476,18 +475,18 @@ STAND_INS: dict[Any, Any] = {}
 """For a function of Python's or NumPy's, one that can be translated and gives the same bits."""
 
 
-def primitive(*originals: Any) -> Callable[[_F], _F]:
+def primitive(*originals: Any) -> Callable[[AnyFunction], AnyFunction]:
     """Stand-ins call it by its own name, and without the emitter."""
 
-    def register(function: _F) -> _F:
+    def register(function: AnyFunction) -> AnyFunction:
         PRIMITIVES.update(dict.fromkeys((function, *originals), function))
         return function
 
     return register
 
 
-def stands_for(*originals: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    def register(function: Callable[..., Any]) -> Callable[..., Any]:
+def stands_for(*originals: Any) -> Callable[[AnyFunction], AnyFunction]:
+    def register(function: AnyFunction) -> AnyFunction:
         STAND_INS.update(dict.fromkeys(originals, function))
         return function
 

@@ -28,7 +28,6 @@ from bwk_ref.engine.native.kinds import (
     ITEM,
     ITEMS,
     LENGTH,
-    MAXLEN,
     Array,
     Constant,
     Function,
@@ -307,16 +306,9 @@ class Image:
         at = (words[0] - self.base) // 8
         if isinstance(kind, List) and kind.cls is tuple:
             return tuple(self._items(kind.items, at))
-        if kind.cls is collections.deque:
-            self.objects[key] = collections.deque(
-                maxlen=None if self.arena[at + MAXLEN] < 0 else self.arena[at + MAXLEN]
-            )
-        else:
-            self.objects[key] = (
-                kind.cls()
-                if isinstance(kind, List) or kind.cls is SimpleNamespace
-                else object.__new__(kind.cls)
-            )
+        self.objects[key] = (
+            object.__new__(kind.cls) if kind.cls not in (*LISTS, SimpleNamespace) else kind.cls()
+        )
         self._update(self.objects[key], kind, at)
         return self.objects[key]
 

@@ -40,11 +40,6 @@ def size(code: Emitter, items: Value) -> Value:
 
 
 @primitive()
-def bounded(code: Emitter, items: Value, maxlen: Value) -> None:
-    _set(code, items, {MAXLEN: maxlen.word})
-
-
-@primitive()
 def option(code: Emitter, items: Value) -> Value:
     """A deque's maxlen, or which of int, float and list is a defaultdict's factory. Otherwise −1."""
     return number(int, _get(code, items, MAXLEN))

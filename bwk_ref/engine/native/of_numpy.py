@@ -1,4 +1,3 @@
-# mypy: ignore-errors
 # ruff: noqa: PT018, RUF018, SIM110
 """NumPy's functions, step for step as NumPy does them. This code is only ever translated, never run.
 
@@ -6,10 +5,12 @@ A failed `assert` hands the round to the interpreter.
 """
 
 import collections
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import scipy
-from numpy._core.umath import clip as clip_entries
+from numpy._core.umath import clip as clip_entries  # type: ignore[attr-defined]
 from numpy.linalg import _umath_linalg as lapack
 
 from bwk_ref.engine.native.arrays import (
@@ -17,7 +18,6 @@ from bwk_ref.engine.native.arrays import (
     copied,
     empty,
     entrywise,
-    indices,  # noqa: F401
     inner_loop,
     item_of,
     moved,
@@ -28,16 +28,17 @@ from bwk_ref.engine.native.arrays import (
     view,
 )
 from bwk_ref.engine.native.c_api import sort_entries
-from bwk_ref.engine.native.emitter import STAND_INS, stands_for
+from bwk_ref.engine.native.emitter import STAND_INS, AnyFunction, stands_for
 from bwk_ref.engine.native.objects import unsupported
 from bwk_ref.engine.native.scalars import cast
 
 NUMBER = (int, float, np.generic)
 Array = np.ndarray
+COUNTS_AS_NUMPY = isinstance(np.count_nonzero([]), np.generic)
 TOP_APART = np.lib.NumpyVersion(scipy.__version__) >= "1.15.0"  # in logsumexp
 
 
-def named(*names):
+def named(*names: str) -> Callable[[AnyFunction], AnyFunction]:
     """Stands for the functions and the methods of these names."""
     return stands_for(*(vars(owner)[name] for name in names for owner in (np, Array) if name in vars(owner)))
 
@@ -45,14 +46,14 @@ def named(*names):
 # New arrays
 
 
-def operand(x):
+def operand(x: Any) -> Any:
     """An array, or one of NumPy's numbers."""
     if isinstance(x, NUMBER):
         return cast(x, item_of(x), True)
     return x if isinstance(x, Array) else stacked(x, None)
 
 
-def stacked(rows, dtype):
+def stacked(rows: Any, dtype: Any) -> Any:
     assert isinstance(rows, (list, tuple, range, collections.deque))
     item = item_of(rows if dtype is None else dtype)
     if not len(rows):
@@ -69,7 +70,7 @@ def stacked(rows, dtype):
 
 
 @named("array", "copy", "astype")
-def array(x, dtype=None, copy=True, ndmin=0):
+def array(x: Any, dtype: Any = None, copy: Any = True, ndmin: int = 0) -> Any:
     assert copy and ndmin <= 1
     if isinstance(x, Array):
         return copied(x, item_of(x if dtype is None else dtype))
@@ -78,41 +79,37 @@ def array(x, dtype=None, copy=True, ndmin=0):
     return stacked(x, dtype)
 
 
-def in_rows(a):
+def in_rows(a: Any) -> Any:
     """A copy in C's order."""
     assign(out := empty(a.shape, item_of(a)), a)
     return out
 
 
 STAND_INS[Array.copy] = lambda a: in_rows(a) if isinstance(a, Array) else a
-STAND_INS[np.fromiter] = lambda items, dtype, count=-1: (
-    stacked(list(items), dtype) if count in (-1, len(items)) else unsupported()
-)
 STAND_INS[np.float64] = lambda x: array(x, float)
 STAND_INS[np.int64] = lambda x: array(x, int)
 STAND_INS[np.ndim] = lambda a: ndim_of(operand(a))
 STAND_INS[np.shape] = lambda a: shape_of(operand(a))
-STAND_INS[np.isscalar] = lambda x: isinstance(x, (NUMBER, str))
 
 
 @named("asarray")
-def asarray(x, dtype=None):
+def asarray(x: Any, dtype: Any = None) -> Any:
     return x if isinstance(x, Array) and (dtype is None or item_of(dtype) is item_of(x)) else array(x, dtype)
 
 
 @named("atleast_1d")
-def vector(x):
+def vector(x: Any) -> Any:
     return x if isinstance(x, Array) else array(x, ndmin=1)
 
 
 @named("full")
-def full(shape, fill_value, dtype=None):
+def full(shape: Any, fill_value: Any, dtype: Any = None) -> Any:
     assign(out := empty(shape, item_of(fill_value if dtype is None else dtype)), operand(fill_value))
     return out
 
 
 @named("full_like")
-def full_like(a, fill_value, dtype=None):
+def full_like(a: Any, fill_value: Any, dtype: Any = None) -> Any:
     assign(
         out := result_like(item_of(operand(a) if dtype is None else dtype), operand(a)), operand(fill_value)
     )
@@ -124,34 +121,22 @@ STAND_INS[np.ones] = lambda shape, dtype=None: full(shape, 1.0, dtype)
 STAND_INS[np.zeros_like] = STAND_INS[np.empty_like] = lambda a, dtype=None: full_like(a, 0, dtype)
 STAND_INS[np.ones_like] = lambda a, dtype=None: full_like(a, 1, dtype)
 STAND_INS[Array.fill] = lambda a, value: assign(a, cast(value, item_of(value), True))
-STAND_INS[np.copyto] = lambda a, values: (stored(operand(values), a), None)[1]
 STAND_INS[np.arange] = lambda *bounds, dtype=None: stacked(range(*bounds), int if dtype is None else dtype)
 
 
-@named("linspace")
-def linspace(start, stop, num=50):
-    assert num > 1 and (step := (float(stop) - float(start)) / (num - 1)) != 0
-    out = np.arange(num) * step + start
-    out[-1] = stop
-    return out
-
-
-@named("eye")
-def eye(n, *, dtype=None):
+@named("eye", "identity")
+def eye(n: Any, *, dtype: Any = None) -> Any:
     return diag(np.ones(n, dtype))
 
 
-STAND_INS[np.identity] = eye
-
-
 @named("diagonal")
-def diagonal(a):
+def diagonal(a: Any) -> Any:
     assert a.ndim == 2
     return view(a, min(a.shape), a.strides[0] + a.strides[1], False)
 
 
 @named("diag")
-def diag(a):
+def diag(a: Any) -> Any:
     if (a := operand(a)).ndim == 2:
         return diagonal(a)
     out = full((len(a), len(a)), 0, item_of(a))
@@ -160,7 +145,7 @@ def diag(a):
 
 
 @named("concatenate")
-def concatenate(arrays, axis=0):
+def concatenate(arrays: Any, axis: Any = 0) -> Any:
     first, n, reached = moved(operand(arrays[0]), axis, 0), 0, False
     for each in arrays:
         assert moved(part := operand(each), axis, 0).shape[1:] == first.shape[1:], "arrays differ in shape"
@@ -177,11 +162,11 @@ def concatenate(arrays, axis=0):
 
 
 @named("append")
-def append(a, values, axis=None):
+def append(a: Any, values: Any, axis: Any = None) -> Any:
     return concatenate((ravel(a), ravel(values))) if axis is None else concatenate((a, values), axis)
 
 
-def as_rows(a):
+def as_rows(a: Any) -> Any:
     return a if a.ndim > 1 else a[None]
 
 
@@ -190,19 +175,15 @@ STAND_INS[np.hstack] = lambda arrays: concatenate(
 )
 STAND_INS[np.vstack] = lambda arrays: concatenate([as_rows(vector(a)) for a in arrays])
 STAND_INS[np.stack] = lambda arrays, axis=0: in_rows(moved(stacked(arrays, None), 0, axis))
-STAND_INS[np.column_stack] = lambda arrays: in_rows(
-    concatenate([in_rows(as_rows(operand(a).T)) for a in arrays]).T
-)
 STAND_INS[type(np.r_).__getitem__] = lambda r, parts: (
     np.hstack(parts) if isinstance(r, type(np.r_)) and np.ndim(parts[0]) < 2 else unsupported()
 )
-STAND_INS[np.atleast_2d] = lambda a: as_rows(vector(a))
 
 # Shapes and indices
 
 
 @stands_for(Array.size, np.size)
-def size(a):
+def size(a: Any) -> Any:
     n = 1
     for extent in shape_of(operand(a)):
         n *= extent
@@ -210,11 +191,11 @@ def size(a):
 
 
 @stands_for(Array.T, Array.transpose, np.transpose)
-def transposed(a):
+def transposed(a: Any) -> Any:
     return view(a, a.shape[::-1], a.strides[::-1])
 
 
-def contiguous(a):
+def contiguous(a: Any) -> Any:
     step = 1 if item_of(a) is bool else 8
     for k in (2, 1, 0)[3 - a.ndim :]:
         if a.shape[k] > 1 and a.strides[k] != step:
@@ -224,7 +205,7 @@ def contiguous(a):
 
 
 @named("ravel")
-def ravel(a):
+def ravel(a: Any) -> Any:
     a = vector(a)
     return view(a if contiguous(a) else in_rows(a), size(a), 1 if item_of(a) is bool else 8)
 
@@ -232,16 +213,16 @@ def ravel(a):
 STAND_INS[Array.flatten] = lambda a: ravel(in_rows(a))
 
 
-def resolved(shape, rest):
+def resolved(shape: Any, rest: Any) -> Any:
     return () if len(shape) == 0 else (rest if shape[0] == -1 else shape[0], *resolved(shape[1:], rest))
 
 
-def steps(shape, step):
+def steps(shape: Any, step: Any) -> Any:
     return (step,) if len(shape) == 1 else (*steps(shape[:-1], step * shape[-1]), step)
 
 
 @named("reshape")
-def reshape(a, *shape):
+def reshape(a: Any, *shape: Any) -> Any:
     shape, n, unknown = shape[0] if isinstance(shape[0], tuple) else shape, 1, 0
     for extent in shape:
         assert extent > 0 or extent == -1
@@ -253,18 +234,18 @@ def reshape(a, *shape):
 
 
 @named("item")
-def item(a):
+def item(a: Any) -> Any:
     assert size(a) == 1, "an array of several entries is used as one number"
     return cast(ravel(a)[0] if isinstance(a, Array) else a, item_of(a), False)
 
 
 @named("tolist")
-def tolist(a):
+def tolist(a: Any) -> Any:
     return [tolist(row) for row in a] if isinstance(a, Array) else cast(a, item_of(a), False)
 
 
 @named("flatnonzero")
-def flatnonzero(a):
+def flatnonzero(a: Any) -> Any:
     a, out, n = ravel(a), empty(size(a), int), 0
     for k in range(len(a)):
         if a[k]:
@@ -273,12 +254,12 @@ def flatnonzero(a):
 
 
 @named("nonzero")
-def nonzero(a):
+def nonzero(a: Any) -> Any:
     assert operand(a).ndim == 1
     return (flatnonzero(a),)
 
 
-def selection(a, key):
+def selection(a: Any, key: Any) -> Any:
     """A view of `a`, the axis along which a key selects from it, and the indices."""
     if isinstance(key, tuple):
         if len(key) == 1:
@@ -299,21 +280,8 @@ def selection(a, key):
     return a, 0, key
 
 
-def paired(a, key):
-    """The key as one into the flat array, if it is a list of rows and a list of columns."""
-    if (
-        isinstance(key, tuple)
-        and len(key) == 2
-        and isinstance(key[0], (Array, list, range))
-        and isinstance(key[1], (Array, list, range))
-    ):
-        assert a.ndim == 2 and contiguous(a)
-        return ravel(a), np.arange(len(a))[key[0]] * a.shape[1] + np.arange(a.shape[1])[key[1]]
-    return a, key
-
-
-def gather(a, key):
-    a, axis, chosen = selection(*paired(a, key))
+def gather(a: Any, key: Any) -> Any:
+    a, axis, chosen = selection(a, key)
     a = moved(a, axis, 0)
     out = empty((len(chosen), *a.shape[1:]), item_of(a))
     for k in range(len(chosen)):
@@ -321,52 +289,24 @@ def gather(a, key):
     return moved(out, 0, axis)
 
 
-def scatter(a, key, values):
-    a, axis, chosen = selection(*paired(a, key))
+def scatter(a: Any, key: Any, values: Any) -> None:
+    a, axis, chosen = selection(a, key)
     a, chosen = moved(a, axis, 0), in_rows(chosen)
     assign(moved(rows := empty((len(chosen), *a.shape[1:]), item_of(a)), 0, axis), operand(values))
     for k in range(len(chosen)):
         a[chosen[k]] = rows[k]
 
 
-@named("delete")
-def without(a, k):
-    keep = np.ones(size(a), bool)
-    keep[k] = False
-    return ravel(a)[keep]
-
-
-def of_vector(a):
-    assert (a := vector(a)).ndim == 1
-    return a
-
-
-@named("tile")
-def tile(a, n):
-    a, (rows, n) = of_vector(a), n if isinstance(n, tuple) else (None, n)
-    assign(out := empty((1 if rows is None else rows, n, len(a)), item_of(a)), a)
-    return ravel(out) if rows is None else out.reshape(rows, n * len(a))
-
-
-named("repeat")(lambda a, n: ravel(full((size(a), n), ravel(a)[:, None])))
-STAND_INS[np.fill_diagonal] = lambda a, x: assign(
-    view(a, len(diagonal(a)), sum(a.strides)), cast(x, item_of(x), True)
-)
-STAND_INS[np.roll] = lambda a, n: of_vector(a)[(np.arange(len(a)) - n) % max(len(a), 1)]
-STAND_INS[np.flip] = lambda a: of_vector(a)[::-1]
-STAND_INS[np.expand_dims] = lambda a, axis: moved(operand(a)[None], 0, axis)
-STAND_INS[np.array_equal] = lambda a, b: np.shape(a) == np.shape(b) and bool(np.all(operand(a) == operand(b)))
-
 # Entry by entry
 
 
-def stored(result, out):
+def stored(result: Any, out: Any) -> Any:
     assert item_of(result, out) is item_of(out), "a result does not fit the array that takes it"
     assign(out, result)
     return out
 
 
-def apply(ufunc, a, b=None, out=None, where=True):
+def apply(ufunc: np.ufunc, a: Any, b: Any = None, out: Any = None, where: Any = True) -> Any:
     assert b is None or ufunc is not np.power or item_of(a, b) is float or np.all(operand(b) >= 0)
     result = entrywise(ufunc, operand(a)) if b is None else entrywise(ufunc, operand(a), operand(b))
     if where is not True:
@@ -374,7 +314,7 @@ def apply(ufunc, a, b=None, out=None, where=True):
     return result if out is None else stored(result, out)
 
 
-def raised(a, b):
+def raised(a: Any, b: Any) -> Any:
     """a ** b, for which NumPy has short cuts."""
     if item_of(a) is float:
         if b == 2:
@@ -384,11 +324,11 @@ def raised(a, b):
     return np.power(a, b)
 
 
-def row(a, k):
+def row(a: Any, k: int) -> Any:
     return a[k] if isinstance(a, Array) else a
 
 
-def fill(out, function, a, b, c):
+def fill(out: Any, function: AnyFunction, a: Any, b: Any, c: Any) -> Any:
     """Set each entry to the function of three operands' entries, in C's order."""
     a = spread(a, out) if isinstance(a, Array) else a
     b = spread(b, out) if isinstance(b, Array) else b
@@ -402,7 +342,7 @@ def fill(out, function, a, b, c):
 
 
 @named("where")
-def choose(test, x=None, y=None):
+def choose(test: Any, x: Any = None, y: Any = None) -> Any:
     if x is None:
         return nonzero(test)
     test, x, y = operand(test), operand(x), operand(y)
@@ -412,7 +352,9 @@ def choose(test, x=None, y=None):
 
 
 @named("clip")
-def clip(a, a_min=None, a_max=None, out=None, min=None, max=None):
+def clip(
+    a: Any, a_min: Any = None, a_max: Any = None, out: Any = None, min: Any = None, max: Any = None
+) -> Any:
     low, high = min if a_min is None else a_min, max if a_max is None else a_max
     if low is None or high is None:
         return np.minimum(a, high, out=out) if low is None else np.maximum(a, low, out=out)
@@ -421,33 +363,32 @@ def clip(a, a_min=None, a_max=None, out=None, min=None, max=None):
 
 
 @named("round", "around")
-def rounded(a, decimals=0):
+def rounded(a: Any, decimals: int = 0) -> Any:
     assert item_of(a) is float and 0 <= decimals < 16
     return np.rint(operand(a) * 10.0**decimals) / 10.0**decimals
 
 
 @named("nan_to_num")
-def nan_to_num(a, *, nan=0.0, posinf=1.7976931348623157e308, neginf=-1.7976931348623157e308):
+def nan_to_num(
+    a: Any, *, nan: Any = 0.0, posinf: Any = 1.7976931348623157e308, neginf: Any = -1.7976931348623157e308
+) -> Any:
     assert item_of(a := operand(a)) is float
     return choose(a != a, nan, choose(a == np.inf, posinf, choose(a == -np.inf, neginf, a)))
 
 
 @named("isclose")
-def isclose(a, b, rtol=1e-5, atol=1e-8):
+def isclose(a: Any, b: Any, rtol: float = 1e-5, atol: float = 1e-8) -> Any:
     a, b = operand(a), asarray(b, float)
     return ((abs(a - b) <= atol + rtol * abs(b)) & np.isfinite(b)) | (a == b)
 
 
 STAND_INS[np.allclose] = lambda a, b, rtol=1e-5, atol=1e-8: bool(np.all(isclose(a, b, rtol, atol)))
 STAND_INS[np.outer] = lambda a, b: ravel(a)[:, None] * ravel(b)[None, :]
-STAND_INS[np.diff] = lambda a: (
-    operand(a)[..., 1:] - operand(a)[..., :-1] if item_of(a) is not bool else unsupported()
-)
 
 # Reductions
 
 
-def over_rows(function, a, out):
+def over_rows(function: AnyFunction, a: Any, out: Any) -> Any:
     for k in range(len(a)):
         if a.ndim == 2:
             out[k] = function(a[k])
@@ -456,7 +397,7 @@ def over_rows(function, a, out):
     return out
 
 
-def along(function, a, axis, keepdims, item):
+def along(function: AnyFunction, a: Any, axis: Any, keepdims: bool, item: Any) -> Any:
     """The function of each vector along an axis, or of all entries."""
     if axis is None or a.ndim == 1:
         assert axis is None or axis == 0 or axis == -1
@@ -468,7 +409,7 @@ def along(function, a, axis, keepdims, item):
     return moved(out[..., None], -1, axis) if keepdims else out
 
 
-def fold(ufunc, a, pairwise):
+def fold(ufunc: np.ufunc, a: Any, pairwise: bool) -> Any:
     if ufunc is np.add and not pairwise:
         total = cast(0, item_of(a), True)
         for x in a:
@@ -484,7 +425,7 @@ def fold(ufunc, a, pairwise):
     return out[0]
 
 
-def innermost(a, axis):
+def innermost(a: Any, axis: Any) -> Any:
     """Whether NumPy's inner loop runs along this axis. Only there does it add pairwise."""
     for k in (0, 1, 2)[: a.ndim]:
         if a.shape[k] > 1 and abs(a.strides[k]) < abs(a.strides[axis]):
@@ -492,7 +433,7 @@ def innermost(a, axis):
     return True
 
 
-def reduce(ufunc, a, axis=None, keepdims=False):
+def reduce(ufunc: np.ufunc, a: Any, axis: Any = None, keepdims: bool = False) -> Any:
     a = vector(a)
     if ufunc is np.logical_or or ufunc is np.logical_and:
         a = asarray(a, bool)
@@ -507,33 +448,32 @@ def reduce(ufunc, a, axis=None, keepdims=False):
     return along(lambda v: fold(ufunc, v, pairwise), a, axis, keepdims, item_of(a))
 
 
-def _reduction(ufunc):
-    def reduction(a, axis=None, *, dtype=None, keepdims=False):
+def _reduction(ufunc: np.ufunc) -> Any:
+    def reduction(a: Any, axis: Any = None, *, dtype: Any = None, keepdims: bool = False) -> Any:
         assert dtype is None or item_of(dtype) is item_of(a := operand(a)) is float
         return reduce(ufunc, a, axis, keepdims)
 
     return reduction
 
 
-for _ufunc, _names in {
-    **{np.add: ["sum"], np.multiply: ["prod"], np.maximum: ["max", "amax"], np.minimum: ["min", "amin"]},
-    **{np.logical_or: ["any"], np.logical_and: ["all"]},
-}.items():
-    named(*_names)(_reduction(_ufunc))
+named("sum")(_reduction(np.add))
+named("prod")(_reduction(np.multiply))
+named("max", "amax")(_reduction(np.maximum))
+named("min", "amin")(_reduction(np.minimum))
+named("any")(_reduction(np.logical_or))
+named("all")(_reduction(np.logical_and))
 STAND_INS[np.ufunc.reduce] = lambda ufunc, a, axis=0: reduce(ufunc, a, axis)
 STAND_INS[np.count_nonzero] = lambda a: np.sum(asarray(a, bool)) if COUNTS_AS_NUMPY else len(flatnonzero(a))
-COUNTS_AS_NUMPY = isinstance(np.count_nonzero([]), np.generic)
-named("trace")(lambda a: np.sum(diagonal(a)))
 
 
 @named("mean")
-def mean(a, axis=None, *, keepdims=False):
+def mean(a: Any, axis: Any = None, *, keepdims: bool = False) -> Any:
     a = asarray(vector(a), float)
     return reduce(np.add, a, axis, keepdims) / (size(a) if axis is None else a.shape[axis])
 
 
 @named("var")
-def variance(a, axis=None, *, ddof=0):
+def variance(a: Any, axis: Any = None, *, ddof: int = 0) -> Any:
     a = vector(a)
     gaps = a - mean(a, axis, keepdims=True)
     return reduce(np.add, gaps * gaps, axis) / max((size(a) if axis is None else a.shape[axis]) - ddof, 0)
@@ -542,7 +482,7 @@ def variance(a, axis=None, *, ddof=0):
 named("std")(lambda a, axis=None, *, ddof=0: np.sqrt(variance(a, axis, ddof=ddof)))
 
 
-def first_extreme(a, largest):
+def first_extreme(a: Any, largest: bool) -> Any:
     best, top = 0, a[0]
     for k in range(len(a)):
         x = a[k]
@@ -557,17 +497,8 @@ named("argmax")(lambda a, axis=None: along(lambda v: first_extreme(v, True), vec
 named("argmin")(lambda a, axis=None: along(lambda v: first_extreme(v, False), vector(a), axis, False, int))
 
 
-def without_nans(a, stand_in):
-    assert (choose(a == a, a, stand_in) != stand_in).any()
-    return choose(a == a, a, stand_in) if item_of(a) is float else a
-
-
-STAND_INS[np.nanmax] = lambda a: without_nans(operand(a), -np.inf).max()
-STAND_INS[np.nanargmax] = lambda a: without_nans(operand(a), -np.inf).argmax()
-
-
 @stands_for(np.ufunc.accumulate)
-def accumulate(ufunc, a, axis=0):
+def accumulate(ufunc: np.ufunc, a: Any, axis: Any = 0) -> Any:
     assert item_of(a) is not bool and ufunc in (np.add, np.multiply, np.maximum, np.minimum)
     out = array(ravel(a) if axis is None else a)
     rows = moved(out, 0 if axis is None else axis, 0)
@@ -577,27 +508,18 @@ def accumulate(ufunc, a, axis=0):
 
 
 named("cumsum")(lambda a, axis=None: accumulate(np.add, asarray(a, item_of(operand(a), 0)), axis))
-named("cumprod")(lambda a, axis=None: accumulate(np.multiply, asarray(a, item_of(operand(a), 0)), axis))
-
-
-@named("average")
-def average(a, weights=None):
-    if weights is None:
-        return mean(a)
-    assert np.shape(a) == np.shape(weights) and np.sum(weights) != 0
-    return np.sum(asarray(a, float) * weights) / np.sum(asarray(weights, float))
 
 
 @stands_for(("scipy.special._logsumexp", "softmax"))
-def softmax(x, axis=None):
+def softmax(x: Any, axis: Any = None) -> Any:
     weights = np.exp(operand(x) - np.max(x, axis, keepdims=True))
     return weights / np.sum(weights, axis, keepdims=True)
 
 
 @stands_for(("scipy.special._logsumexp", "logsumexp"))
-def logsumexp(a):
-    a = asarray(of_vector(a), float)
-    assert np.isfinite(top := a.max())
+def logsumexp(a: Any) -> Any:
+    a = asarray(a, float)
+    assert a.ndim == 1 and np.isfinite(top := a.max())
     if not TOP_APART:
         return np.log(np.exp(a - top).sum()) + top
     ties = (a == top).sum()
@@ -607,7 +529,7 @@ def logsumexp(a):
 # Order
 
 
-def order(keys, reverse=False):
+def order(keys: Any, reverse: bool = False) -> Any:
     """The indices that sort the keys, by merging, which keeps ties in their order."""
     n, run = len(keys), 1
     old, new = np.arange(n), empty(n, int)
@@ -629,14 +551,14 @@ def order(keys, reverse=False):
 
 
 @stands_for(np.sort)
-def sort(a):
+def sort(a: Any) -> Any:
     assert (a := in_rows(operand(a))).ndim == 1
     sort_entries(a)
     return a
 
 
 @named("argsort")
-def argsort(a, kind=None):
+def argsort(a: Any, kind: Any = None) -> Any:
     assert (a := in_rows(operand(a))).ndim == 1
     if kind is not None:
         assert kind == "stable" or kind == "mergesort"
@@ -645,11 +567,8 @@ def argsort(a, kind=None):
     return found
 
 
-STAND_INS[Array.sort] = lambda a: assign(a, sort(a))
-
-
 @named("searchsorted")
-def searchsorted(a, x, side="left"):
+def searchsorted(a: Any, x: Any, side: str = "left") -> Any:
     a, low, high = operand(a), 0, len(a)
     assert isinstance(x, NUMBER) and x == x and (side == "left" or side == "right")
     for k in range(1, len(a)):
@@ -662,23 +581,16 @@ def searchsorted(a, x, side="left"):
     return cast(low, int, True)
 
 
-@named("median")
-def median(a):
-    a = sort(ravel(a))
-    assert a[-1] == a[-1]
-    return mean(a[(len(a) - 1) // 2 : len(a) // 2 + 1])
-
-
 # Linear algebra
 
 
-def core(a):
+def core(a: Any) -> Any:
     """The steps that a generalised ufunc is given."""
     return (a.strides[0] * (len(a) != 1), *(core(view(a, a.shape[1:], a.strides[1:])) if a.ndim > 1 else ()))
 
 
 @stands_for(np.matmul)
-def matmul(a, b):
+def matmul(a: Any, b: Any) -> Any:
     a, b = asarray(a, item_of(a, b)), asarray(b, item_of(a, b))
     assert a.ndim <= 3 and b.ndim <= 3
     if a.ndim == 3 or b.ndim == 3:
@@ -697,12 +609,12 @@ def matmul(a, b):
     return out[0] if a.ndim == 1 else out
 
 
-def for_blas(a):
+def for_blas(a: Any) -> Any:
     return a if (a.strides[0] > 0 if a.ndim == 1 else contiguous(a) or contiguous(a.T)) else in_rows(a)
 
 
 @named("dot")
-def dot(a, b):
+def dot(a: Any, b: Any) -> Any:
     a, b = operand(a), operand(b)
     if ndim_of(a) == 0 or ndim_of(b) == 0:
         return a * b
@@ -712,11 +624,8 @@ def dot(a, b):
     return matmul(for_blas(a), for_blas(b))
 
 
-STAND_INS[np.inner] = lambda a, b: dot(a, b) if np.ndim(b) == 1 else unsupported()
-
-
 @stands_for(np.linalg.norm)
-def norm(a, ord=None, axis=None):
+def norm(a: Any, ord: Any = None, axis: Any = None) -> Any:
     a = asarray(a, float)
     if axis is None and (ord is None or (a.ndim == 1 and ord == 2)):
         assert a.ndim == 1 or contiguous(a)
@@ -728,7 +637,7 @@ def norm(a, ord=None, axis=None):
     return reduce(np.add, abs(a), axis) if ord == 1 else reduce(np.maximum, abs(a), axis)
 
 
-def factored(gufunc, a, b=None):
+def factored(gufunc: np.ufunc, a: Any, b: Any = None) -> Any:
     """LAPACK's answer for a square matrix, or for each of a stack. It answers NaN where NumPy raises."""
     a = asarray(a, float)
     if a.ndim == 3:
@@ -749,7 +658,7 @@ def factored(gufunc, a, b=None):
     return out
 
 
-def decomposed(a):
+def decomposed(a: Any) -> Any:
     """u and s of the singular value decomposition of a square matrix."""
     assert a.ndim == 2 and len(a) == a.shape[1] > 0 and np.isfinite(a).all()
     u, s, v = empty(a.shape, float), empty(len(a), float), empty(a.shape, float)
@@ -760,7 +669,7 @@ def decomposed(a):
     return u, s
 
 
-SVD = getattr(lapack, "svd_f", None) or lapack.svd_n_f
+SVD = getattr(lapack, "svd_f", None) or vars(lapack)["svd_n_f"]
 STAND_INS[np.linalg.inv] = lambda a: factored(lapack.inv, a)
 STAND_INS[np.linalg.cholesky] = lambda a: factored(lapack.cholesky_lo, a)
 STAND_INS[np.linalg.solve] = lambda a, b: factored(

@@ -1,4 +1,3 @@
-# mypy: ignore-errors
 # ruff: noqa: PT018, RUF018, SIM110
 """Python's built-in functions, lists, dicts and math. This code is only ever translated, never run.
 
@@ -6,40 +5,40 @@ A failed `assert` hands the round to the interpreter.
 """
 
 import collections
-import copy
-import itertools
 import math
 import operator
 import sys
+from typing import Any
 
 import numpy as np
 
 from bwk_ref.engine.native import lists, of_numpy
+from bwk_ref.engine.native.arrays import entrywise, indices, item_of
 from bwk_ref.engine.native.emitter import STAND_INS, stands_for
 from bwk_ref.engine.native.lists import size
-from bwk_ref.engine.native.objects import bundled, parts, unsupported
-from bwk_ref.engine.native.of_numpy import NUMBER, apply, item_of, order
+from bwk_ref.engine.native.objects import bundled, parts
+from bwk_ref.engine.native.of_numpy import NUMBER, apply, order
 from bwk_ref.engine.native.scalars import cast, libm, with_sign
 
 COMPENSATED = sys.version_info >= (3, 12)
-KEYS, VALUES, ITEMS = type({}.keys()), type({}.values()), type({}.items())
+KEYS, VALUES, ITEMS = (type(each({0: 0})) for each in (dict.keys, dict.values, dict.items))
 Deque = collections.deque
 
 # Numbers
 
 
-def is_numpy(x):
+def is_numpy(x: Any) -> Any:
     return isinstance(x, np.generic)
 
 
-def arithmetic(op, a, b):
+def arithmetic(op: np.ufunc, a: Any, b: Any) -> Any:
     numpy = is_numpy(a) | is_numpy(b)
     if op is np.power and (item_of(a, b) is float or b < 0):
         assert item_of(a, b) is float or not numpy
         if (isinstance(a, np.integer) and not isinstance(b, np.floating)) or (
             isinstance(b, np.integer) and type(a) is float
         ):
-            return of_numpy.entrywise(op, a, b)  # NumPy's scalars leave these to its arrays
+            return entrywise(op, a, b)  # NumPy's scalars leave these to its arrays
         result = libm("pow", a, b)
         assert numpy or math.isfinite(result) or not math.isfinite(a + b), "a power is out of range"
         assert numpy or result == result
@@ -52,10 +51,10 @@ def arithmetic(op, a, b):
         )
     else:
         assert b != 0, "it divides by zero"
-    return cast(of_numpy.entrywise(op, a, b), item_of(a, b), numpy)
+    return cast(entrywise(op, a, b), item_of(a, b), numpy)
 
 
-def unary(op, x):
+def unary(op: np.ufunc, x: Any) -> Any:
     if isinstance(x, np.ndarray):
         return apply(op, x)
     if op is np.invert:
@@ -70,37 +69,37 @@ def unary(op, x):
 
 
 @stands_for(abs)
-def absolute(x):
+def absolute(x: Any) -> Any:
     if isinstance(x, float):
         return with_sign(x, False)
     return apply(np.absolute, x) if isinstance(x, np.ndarray) else -x if x < 0 else +x
 
 
 @stands_for(float)
-def as_float(x=0.0):
+def as_float(x: Any = 0.0) -> Any:
     if x == "inf" or x == "-inf" or x == "nan" if isinstance(x, str) else False:
         return math.inf if x == "inf" else -math.inf if x == "-inf" else math.nan
     return cast(x, float, False)
 
 
 @stands_for(int, math.trunc)
-def as_int(x=0):
+def as_int(x: Any = 0) -> Any:
     return cast(x, int, False)
 
 
 @stands_for(bool)
-def as_bool(x):
+def as_bool(x: Any) -> Any:
     return True if x else False  # noqa: SIM210
 
 
 @stands_for(operator.index)
-def index(x):
+def index(x: Any) -> Any:
     assert isinstance(x, (int, np.integer)), "an index is not an integer"
     return int(x)
 
 
 @stands_for(round)
-def nearest(x, digits=None):
+def nearest(x: Any, digits: Any = None) -> Any:
     if digits is None:
         return int(libm("rint", x) if isinstance(x, float) else x)
     if isinstance(x, np.floating):
@@ -114,21 +113,16 @@ def nearest(x, digits=None):
 
 
 @stands_for(pow)
-def power(a, b):
+def power(a: Any, b: Any) -> Any:
     return a**b
 
 
-@stands_for(divmod)
-def quotient_and_rest(a, b):
-    return a // b, a % b
-
-
-def finite(result):
+def finite(result: Any) -> Any:
     assert math.isfinite(result), "a function of math is out of its range"
     return result
 
 
-def _of_math(name):
+def _of_math(name: Any) -> Any:
     return lambda x: finite(libm(name, x))
 
 
@@ -137,28 +131,24 @@ for _name in ("exp", "expm1", "log1p", "log2", "log10", "sqrt", "tanh", "sin", "
 
 
 @stands_for(math.log)
-def log(x, base=None):
+def log(x: Any, base: Any = None) -> Any:
     return finite(libm("log", x)) if base is None else log(x) / log(base)
 
 
 STAND_INS[math.pow] = lambda a, b: finite(libm("pow", a, b))
-STAND_INS[math.isclose] = lambda a, b, *, rel_tol=1e-9, abs_tol=0.0: bool(
-    a == b or abs(finite(a - b)) <= max(rel_tol * max(abs(a), abs(b)), abs_tol)
-)
 STAND_INS[math.fabs] = lambda x: abs(float(x))
 STAND_INS[math.floor] = lambda x: int(libm("floor", x) if isinstance(x, float) else x)
 STAND_INS[math.ceil] = lambda x: int(libm("ceil", x) if isinstance(x, float) else x)
 STAND_INS[math.isfinite] = lambda x: abs(float(x)) < math.inf
 STAND_INS[math.isinf] = lambda x: abs(float(x)) == math.inf
 STAND_INS[math.isnan] = lambda x: float(x) != float(x)
-STAND_INS[int.bit_length] = lambda n: next(k for k in range(63) if abs(n) >> k == 0)
 STAND_INS[object.__init__] = lambda self: None
 
 # Iteration. An iterator is kept as what it was made from.
 
 
 @stands_for(range)
-def span(start, stop=None, step=1):
+def span(start: Any, stop: Any = None, step: Any = 1) -> Any:
     assert step != 0
     if stop is None:
         return bundled(range, 0, index(start), 1)
@@ -166,7 +156,7 @@ def span(start, stop=None, step=1):
 
 
 @stands_for(zip)
-def zipped(*sequences, strict=False):
+def zipped(*sequences: Any, strict: bool = False) -> Any:
     for each in sequences:
         assert not strict or count(each) == count(sequences[0]), "zip's arguments differ in length"
     return bundled(zip, sequences)
@@ -181,7 +171,7 @@ STAND_INS[dict.items] = lambda table: bundled(ITEMS, table)
 
 
 @stands_for(len)
-def length(items):
+def length(items: Any) -> Any:
     if isinstance(items, (np.ndarray, list, tuple, dict, Deque, memoryview, lists.PlainArray)):
         return size(items)
     if isinstance(items, range):
@@ -190,11 +180,11 @@ def length(items):
     return size(parts(items)[0]) if isinstance(items, (KEYS, VALUES, ITEMS)) else items.__len__()
 
 
-def count(items):
+def count(items: Any) -> Any:
     return count(parts(items)[0]) if isinstance(items, (enumerate, reversed, map)) else len(items)
 
 
-def has(items, k):
+def has(items: Any, k: int) -> Any:
     if isinstance(items, range):
         start, stop, step = parts(items)
         return start + k * step < stop if step > 0 else start + k * step > stop
@@ -208,7 +198,7 @@ def has(items, k):
     return k < size(items)
 
 
-def nth_of_each(sequences, k):
+def nth_of_each(sequences: Any, k: int) -> Any:
     return (
         (nth(sequences[0], k), *nth_of_each(sequences[1:], k))
         if len(sequences) > 1
@@ -216,7 +206,7 @@ def nth_of_each(sequences, k):
     )
 
 
-def nth(items, k):
+def nth(items: Any, k: int) -> Any:
     if isinstance(items, range):
         return parts(items)[0] + k * parts(items)[2]
     if isinstance(items, (np.ndarray, list, tuple)):
@@ -234,7 +224,7 @@ def nth(items, k):
     return lists.get(items, k)[0] if isinstance(items, dict) else items[k]
 
 
-def truth(x):
+def truth(x: Any) -> Any:
     if isinstance(x, np.ndarray):
         return bool(x.item())
     if hasattr(x, "__bool__"):
@@ -243,7 +233,7 @@ def truth(x):
 
 
 @stands_for(sum)
-def total(values, start=0):
+def total(values: Any, start: Any = 0) -> Any:
     result, lost = start, 0.0
     for x in values:
         if COMPENSATED and type(result) is float and type(x) is float:
@@ -256,11 +246,11 @@ def total(values, start=0):
     return result + lost if COMPENSATED and lost and math.isfinite(lost) else result
 
 
-def extreme(largest, values, key, default):
+def extreme(largest: bool, values: Any, key: Any, default: Any) -> Any:
     empty = True
     for x in values[0] if len(values) == 1 else values:
         score = x if key is None else key(x)
-        if empty or (score > top if largest else score < top):  # noqa: F821
+        if empty or (score > top if largest else score < top):  # type: ignore[has-type]  # noqa: F821
             best, top, empty = x, score, False  # noqa: F841
     if empty:
         assert default is not Ellipsis, "a sequence is empty"
@@ -276,7 +266,7 @@ STAND_INS[all] = lambda values: all(x for x in values)
 # Lists, deques and dicts
 
 
-def collected(cls, items):
+def collected(cls: Any, items: Any) -> Any:
     new = lists.fresh(cls)
     for x in items:
         lists.push(new, x)
@@ -285,50 +275,33 @@ def collected(cls, items):
 
 STAND_INS[list] = STAND_INS[list.copy] = lambda items=(): collected(list, items)
 STAND_INS[tuple] = lambda items=(): items if type(items) is tuple else collected(tuple, items)
-STAND_INS[dict.copy] = lambda table: collected(dict, table.items()) if type(table) is dict else unsupported()
 
 
-STAND_INS[copy.copy] = lambda x: (
-    np.copy(x)
-    if isinstance(x, np.ndarray)
-    else x
-    if isinstance(x, NUMBER)
-    else list.copy(x)
-    if isinstance(x, list)
-    else unsupported()
-)
 for _cls in (list, dict, np.ndarray):
     STAND_INS[_cls.__getitem__] = lambda items, key: items[key]
 
 
-@stands_for(itertools.combinations)
-def pairs(items, r):
-    assert r == 2
-    items = list(items)
-    return map(tuple, [(a, b) for k, a in enumerate(items) for b in items[k + 1 :]])
-
-
-def unpacked(items, n, starred):
+def unpacked(items: Any, n: Any, starred: bool) -> Any:
     new = items if isinstance(items, np.ndarray) and not starred else list(items)
     assert len(new) >= n - 1 if starred else len(new) == n, "it unpacks the wrong number of values"
     return new
 
 
 @stands_for(list.extend, Deque.extend)
-def extend(items, more):
+def extend(items: Any, more: Any) -> None:
     for x in list(more):
         items.append(x)
 
 
 @stands_for(Deque.append)
-def append(queue, x):
+def append(queue: Any, x: Any) -> None:
     lists.push(queue, x)
     if 0 <= lists.option(queue) < len(queue):
         lists.drop(queue, 1, 0)
 
 
 @stands_for(list.pop, Deque.pop)
-def pop(items, k=-1):
+def pop(items: Any, k: int = -1) -> Any:
     x = lists.get(items, k)
     if k == 0:
         lists.drop(items, 1, 0)
@@ -339,27 +312,12 @@ def pop(items, k=-1):
     return x
 
 
-def delete(items, k):
-    if isinstance(items, dict):
-        assert (k := slot(items, k)) >= 0, "a key is missing"
-    pop(items, k)
-
-
-@stands_for(Deque)
-def new_queue(items=(), maxlen=None):
-    assert maxlen is None or maxlen >= 0
-    lists.bounded(queue := lists.fresh(Deque), -1 if maxlen is None else index(maxlen))
-    extend(queue, items)
-    return queue
-
-
 STAND_INS[Deque.popleft] = lambda queue: pop(queue, 0)
 STAND_INS[list.remove] = lambda items, x: (pop(items, items.index(x)), None)[1]
 STAND_INS[list.clear] = STAND_INS[Deque.clear] = lambda items: lists.drop(items, 0, len(items))
-STAND_INS[list.count] = lambda items, x: len([y for y in items if equal(x, y)])
 
 
-def equal(a, b):
+def equal(a: Any, b: Any) -> Any:
     """Of items, which Python first compares by identity."""
     if isinstance(a, np.ufunc):
         return a is b
@@ -368,45 +326,40 @@ def equal(a, b):
 
 
 @stands_for(list.index, tuple.index)
-def place(items, x):
+def place(items: Any, x: Any) -> Any:
     return next(k for k, y in enumerate(items) if equal(x, y))
 
 
-def among(x, items):
+def among(x: Any, items: Any) -> Any:
     return bool((items == x).any()) if isinstance(items, np.ndarray) else any(equal(x, y) for y in items)
 
 
 @stands_for(sorted)
-def in_order(items, key=None, reverse=False):
+def in_order(items: Any, key: Any = None, reverse: bool = False) -> Any:
     items = list(items)
     keys = items if key is None else [key(x) for x in items]
     return [items[k] for k in order(keys, reverse)]
 
 
-@stands_for(list.sort)
-def sort(items, key=None, reverse=False):
-    items[:] = sorted(items, key=key, reverse=reverse)
-
-
-def slot(table, key):
+def slot(table: Any, key: Any) -> Any:
     assert isinstance(key, (NUMBER, str, tuple))
     assert len(table) < 1_000, "a dict has over 1,000 keys"
     return next((k for k, each in enumerate(table) if equal(key, each)), -1)
 
 
 @stands_for(dict.get)
-def look_up(table, key, default=None):
+def look_up(table: Any, key: Any, default: Any = None) -> Any:
     return default if (k := slot(table, key)) < 0 else lists.get(table, k)[1]
 
 
 @stands_for(dict.setdefault)
-def set_default(table, key, default=None):
+def set_default(table: Any, key: Any, default: Any = None) -> Any:
     if slot(table, key) < 0:
         lists.push(table, (key, default))
     return lists.get(table, slot(table, key))[1]
 
 
-def get_item(items, key):
+def get_item(items: Any, key: Any) -> Any:
     if isinstance(items, dict):
         if isinstance(items, collections.defaultdict) and (factory := lists.option(items)) >= 0:
             return set_default(items, key, 0 if factory == 0 else 0.0 if factory == 1 else [])
@@ -417,31 +370,26 @@ def get_item(items, key):
         return nth(items, index(key) % len(items))
     if not isinstance(items, (list, tuple)):
         return items.__getitem__(key)
-    first, n, step = of_numpy.indices(key, len(items))
+    first, n, step = indices(key, len(items))
     new = lists.fresh(type(items))
     for k in range(n):
         lists.push(new, items[first + k * step])
     return new
 
 
-def set_item(items, key, x):
+def set_item(items: Any, key: Any, x: Any) -> None:
     if isinstance(items, dict):
         if (k := slot(items, key)) < 0:
             lists.push(items, (key, x))
         else:
             lists.put(items, k, (lists.get(items, k)[0], x))
-    elif isinstance(items, list):
-        (first, n, step), new = of_numpy.indices(key, len(items)), list(x)
-        assert n == len(new)
-        for k in range(n):
-            items[first + k * step] = new[k]
     elif isinstance(items, Deque):
         lists.put(items, key, x)
     else:
         items.__setitem__(key, x)
 
 
-def operate(op, a, b):
+def operate(op: np.ufunc, a: Any, b: Any) -> Any:
     """An operator whose operands are not both numbers."""
     if isinstance(a, np.ndarray) and op is np.power and isinstance(b, NUMBER):
         return of_numpy.raised(a, b)
@@ -459,7 +407,7 @@ def operate(op, a, b):
     return bool(op(len(a), len(b)))
 
 
-def in_place(op, a, b):
+def in_place(op: np.ufunc, a: Any, b: Any) -> Any:
     if isinstance(a, list):
         assert op is np.add and not isinstance(b, np.ndarray)
         a.extend(b)

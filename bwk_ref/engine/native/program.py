@@ -26,7 +26,7 @@ def _steps(root: Any, tables: Any, columns: Any, progress: Any) -> None:
     """One step at a time, so that `progress` shows where it gave way: the steps taken, and if it stopped."""
     rows, draws, arms = columns
     for t in range(len(rows)):
-        if _crowded():  # type: ignore[call-arg]
+        if _crowded():
             return
         if not root.play(*tables, rows[t : t + 1], draws[t : t + 1], arms[t : t + 1]):
             progress[1] = 1

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import functools
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -27,6 +28,10 @@ CROWDED = 8 << 20
 
 MAX_TRANSLATIONS = 12
 
+REMADE, BREAK_EVEN = 3, 30_000
+"""A class that has been made anew so often is translated only once a run has lasted this long."""
+
+_definitions = collections.Counter[int]()
 _lock = threading.RLock()  # of the arena and the programs
 
 
@@ -42,7 +47,14 @@ def _journal() -> Any:
 
 @functools.lru_cache(maxsize=128)
 def _program(classes: frozenset[type]) -> Program:
+    _definitions[_definition(classes)] += 1
     return Program()
+
+
+def _definition(classes: frozenset[type]) -> int:
+    """The same for classes that one piece of code makes again and again, as a factory may in each run."""
+    codes = (getattr(member, "__code__", None) for cls in classes for member in vars(cls).values())
+    return hash((frozenset(codes), frozenset(cls.__qualname__ for cls in classes)))
 
 
 def _classes(owner: Any, depth: int = 6) -> Iterator[type]:
@@ -62,8 +74,10 @@ class Runner:
     """`lost` counts the steps that the interpreter took because of an obstacle, and `reason` is the last."""
 
     def __init__(self, root: Any, interpret: Callable[[Sequence[Any], Sequence[Any]], int]) -> None:
-        self.root, self.interpret, self.program = root, interpret, _program(frozenset(_classes(root)))
-        self.waiting, self.pause, self.compared = WARM_UP, 0, False
+        classes = frozenset(_classes(root))
+        self.root, self.interpret, self.program = root, interpret, _program(classes)
+        remade = not self.program.translations and _definitions[_definition(classes)] > REMADE
+        self.waiting, self.pause, self.compared = BREAK_EVEN if remade else WARM_UP, 0, False
         self.compiled, self.lost, self.reason = 0, 0, ""
 
     @property

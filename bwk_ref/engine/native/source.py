@@ -47,8 +47,6 @@ def assigned(node: ast.AST) -> frozenset[str]:
             names.add(child.name)
         elif isinstance(child, ast.Name) and not isinstance(getattr(child, "ctx", ast.Load()), ast.Load):
             names.add(child.id)
-        elif isinstance(child, ast.alias):
-            names.add(child.asname or child.name)
         elif isinstance(child, ast.comprehension):
             names.update(*map(assigned, (ast.Expr(each) for each in child.ifs)))
         elif not isinstance(child, ast.Lambda):

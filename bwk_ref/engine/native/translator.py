@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import builtins
-import importlib
 import numbers
 from collections.abc import Callable, Sequence
 from types import FunctionType, MappingProxyType, MethodType
@@ -47,7 +46,7 @@ OPERATORS: dict[type, Any] = {
 ITERATORS = {zip, enumerate, reversed, map}
 NO_KEYWORDS = bundle([], MappingProxyType)
 """The ** of a decorator, which may only be empty and passed on."""
-EAGER = {sum, min, max, list, tuple, sorted, np.fromiter}
+EAGER = {sum, min, max, list, tuple, sorted}
 """They read all of a generator expression, once, so it can be a list."""
 
 
@@ -262,7 +261,7 @@ class Translator(Emitter):
                 owner.parts[k] if isinstance(k, int) else self.fork([*cases[:-1], (lambda: 1, cases[-1][1])])
             )
         if isinstance(kind, List) and not issubclass(kind.cls, dict) and isinstance(key.kind, Number):
-            return lists.get(self, owner, key)
+            return lists.get(self, owner, key)  # type: ignore[no-any-return]
         return self.use(of_numpy.gather if isinstance(kind, Array) else of_python.get_item, owner, key)
 
     def _set_item(self, owner: Value, key: Value, value: Value) -> Any:
@@ -356,7 +355,7 @@ class Translator(Emitter):
                     same &= self.use(of_python.equal, *pair).word
                 return number(bool, same ^ (op is np.not_equal))
         if op not in (np.power, np.matmul) and {a.kind.cls, b.kind.cls} <= {np.ndarray, bool, int, float}:
-            return arrays.entrywise(self, constant(op), a, b)
+            return arrays.entrywise(self, constant(op), a, b)  # type: ignore[no-any-return]
         return self.use(of_python.operate, constant(op), a, b)
 
     def on_BinOp(self, node: ast.BinOp) -> Value:
@@ -564,28 +563,19 @@ class Translator(Emitter):
                 self.use(list.extend, new, self.visit(each.value))
             else:
                 lists.push(self, new, self.visit(each))
-        return new
+        return new  # type: ignore[no-any-return]
 
     def on_Dict(self, node: ast.Dict) -> Value:
         new = lists.fresh(self, constant(dict))
         for key, value in zip(node.keys, node.values, strict=True):
             self.use(of_python.set_item, new, self.visit(key), self.visit(value))
-        return new
+        return new  # type: ignore[no-any-return]
 
     def on_Return(self, node: ast.Return) -> None:
         self._return(self.visit(node.value) if node.value else NONE)
 
     def on_Expr(self, node: ast.Expr) -> None:
         self.visit(node.value)
-
-    def on_Import(self, node: ast.Import) -> None:
-        for each in node.names:
-            self.require("." not in each.name and each.name in heap.FOREIGN, "")
-            self.frame.variables[each.asname or each.name] = constant(importlib.import_module(each.name))
-
-    def on_Delete(self, node: Any) -> None:
-        for target in node.targets:
-            self.use(of_python.delete, self.visit(target.value), self.visit(target.slice))
 
     def on_Pass(self, node: ast.Pass) -> None:
         pass

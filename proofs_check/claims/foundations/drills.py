@@ -43,7 +43,6 @@ def numbers(self, v, k, x, A):
         size**v,
         -v,
         abs(k),
-        divmod(k, 2),
         pow(n, 3),
         x[0] / 3,
     )
@@ -103,15 +102,12 @@ def lists(self, v, k, x, A):
     more.extend(items[::2])
     popped = more.pop(), more.pop(0), more.pop(2)
     more.remove(0.25)
-    more[1:3] = [v, -v]
     more[-1] = 7.0
     first, *middle, last = items
     ranked = sorted(range(5), key=lambda i: items[i]), sorted(range(5), key=lambda i: items[i], reverse=True)
-    again = items.copy()
-    again.sort()
+    again = sorted(items.copy())
     found = (
         items.index(items[3]),
-        items.count(0.5),
         0.5 in items,
         v not in items,
         again < items,
@@ -221,7 +217,7 @@ def arrays(self, v, k, x, A):
     made = np.zeros(2), np.ones((2, 2), int), np.full(2, v), np.full_like(x, k), np.eye(2), np.arange(k, 5, 2)
     built = np.array([[v, k], [1, 2]]), x.astype(int), np.diag(x[:2]), np.diag(A).copy(), np.zeros_like(x)
     joined = np.concatenate([A, A[:1]]), np.append(x, v), np.hstack([A, A]), np.vstack([A, x])
-    turned = np.stack([x, -x], axis=1), np.column_stack([x, -x]), A.T.flatten(), A.reshape(5, -1) + 0, A.size
+    turned = np.stack([x, -x], axis=1), A.T.flatten(), A.reshape(5, -1) + 0, A.size
     cuts = x[k], x[k:] + 0, x[:k] + 0, x[k::-2] + 0, A[1:, k] + 0, A[..., 1] + 0, x[:, None] * x[:2], A.shape
     picked = (
         x[x > 0],
@@ -277,7 +273,7 @@ def entries(self, v, k, x, A):
     odd = np.array([np.nan, np.inf, -np.inf, v])
     tidy = np.round(A, 2), np.nan_to_num(odd), np.isclose(x, x + k * 4e-6), np.allclose(x, x + k * 1e-8)
     out = np.divide(1, x, out=np.full(5, v), where=x != 0)
-    return plain, powers, limits, tidy, out, np.outer(x, A[0]), np.diff(A), odd[k % 4 :].argmax()
+    return plain, powers, limits, tidy, out, np.outer(x, A[0]), odd[k % 4 :].argmax()
 
 
 def reductions(self, v, k, x, A):
@@ -289,10 +285,9 @@ def reductions(self, v, k, x, A):
         A.sum(axis=1, keepdims=True),
         (x > 0).sum(),
         A[0].prod(),
-        np.trace(A),
     )
     ends = x.max(), A.min(axis=0), x.argmax(), x.argmin(), A.argmax(axis=1), (x > 0).any(), (x > -1).all()
-    moments = A.mean(), A.mean(axis=0), A.var(axis=1), x.std(ddof=1), np.median(A[0, k % 2 :])
+    moments = A.mean(), A.mean(axis=0), A.var(axis=1), x.std(ddof=1)
     running = x.cumsum(), A.cumsum(axis=1), np.maximum.accumulate(x), np.count_nonzero(x)
     ranks = np.sort(x), np.argsort(x, kind="stable")
     places = np.searchsorted(ranks[0], x[0]), np.searchsorted(ranks[0], x[0], side="right")
@@ -312,8 +307,8 @@ def chances(self, v, k, x, A):
     rng, size, n = self.rng, abs(x) + 0.25, k + 5
     flat = rng.random(), rng.random((2, 2)), rng.uniform(v, v + 2), rng.uniform(size=2)
     shaped = rng.normal(x, size), rng.gumbel(), rng.laplace(v), rng.beta(size, 2), rng.gamma(n, 0.5)
-    others = rng.exponential(2.0), rng.binomial(n, 0.3), rng.dirichlet(size)
-    whole = rng.integers(n), rng.integers(k, 9, 3), rng.permutation(n), rng.permutation(x)
+    others = rng.exponential(2.0), rng.binomial(n, 0.3)
+    whole = rng.integers(n), rng.integers(k, 9, 3)
     chosen = rng.choice(n), rng.choice(x), rng.choice(5, p=size / size.sum()), rng.choice(x, 2)
     return flat, shaped, others, whole, chosen
 

@@ -135,6 +135,17 @@ def test_copies_of_a_class_and_of_its_closures_share_their_code(translations):
     )
 
 
+def test_a_class_that_each_run_makes_anew_is_translated_for_long_runs_only(translations):
+    def factory(problem, rng):
+        return type("Remade", (Base,), {"step": late_total})(problem, rng)
+
+    for seed in range(runner.REMADE + 3):
+        bwk.run(factory, INSTANCE, seed, engine="numba")
+    assert len(translations) == runner.REMADE
+    bwk.run(factory, bwk.Stochastic([[1, 1]], [[0, 0]], 1, 10**5), 0, engine=(attempt := driver.Attempt()))
+    assert attempt.compiled == 10**5 - runner.BREAK_EVEN - runner.COMPARED
+
+
 class Logs(Base):
     """Its list outgrows what is copied, its array is too large to copy, and now and then it prints."""
 
