@@ -225,7 +225,9 @@ def falsify(claim: Claim, seed: int = 0, profile: Profile = "quick") -> Result:
         result = Result.of(claim, "error", detail=detail)
     else:
         idle = [label for label, count in attempt.non_vacuous.items() if not count]
-        remarks = list(attempt.remarks)[:MAX_REMARKS]
+        remarks = list(attempt.remarks)[
+            : MAX_REMARKS * (max(len(claim.cases), 1) if claim.source == "yours" else 1)
+        ]
         if found:
             result = Result.of(claim, "violated", counterexample=found, detail=attempt.diagnosis)
         elif attempt.doubts:
