@@ -36,12 +36,14 @@ def check(
 
     Args:
         policy: a callable (problem, rng) -> policy, such as its class; or a learner's factory.
-        claims: "no-regret", "competitive", "augmented=PI", "budget-safe"; for a learner, "primal" or "dual".
+        claims: "no-regret", "rate=ALPHA", "share=S", "no-worse=REFERENCE", "competitive", "augmented=PI",
+            "budget-safe"; for a learner, "primal" or "dual".
         select, skip, xfail: the checks to run, to leave out and to expect to fail, by id or prefix.
         save: a folder for counterexamples. By default nothing is written.
         replay: a saved counterexample, which is evaluated in place of the checks.
         longest: the longest run, in rounds. By default the profile's, or less if the policy is slow.
-        options: bound, instances, delta, same_as, engine and timeout, as in docs/guide/validate.md.
+        options: bound, instances, delta, same_as, engine and timeout, as in docs/guide/validate.md; model,
+            reference, margin and violation, as in docs/guide/ci.md.
 
     >>> import bwk_ref as bwk
     >>> check(bwk.LagrangeBwK(), "budget-safe", select="budget-safe.fractional").ok

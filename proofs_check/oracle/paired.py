@@ -27,7 +27,7 @@ from proofs_check.report.model import Figure, Series
 MARGIN = 0.01
 """How much less than the reference is no worse. An equal policy and a 2% worse one are then equally clear."""
 TYPICAL_ROUNDS, TYPICAL_RUNS = 1_000_000, (30, 400)
-MOST_ROUNDS, MOST_RUNS = 10_000_000, (100, 10_000)
+MOST_ROUNDS, MOST_RUNS = 20_000_000, (100, 10_000)
 """When the runs seen count as typical, and when they end: after so many rounds, within these numbers."""
 HORIZON = 20_000
 FAMILIES = ("best-arm", "pacing", "mixing", "dear")
