@@ -14,11 +14,14 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import bwk_ref as bwk
-import proofs_check
+from proofs_check.framework import suite
 from proofs_check.framework.rates import LONGEST
+from proofs_check.oracle.checks import checks
+from proofs_check.oracle.plan import planned
 
 sys.path.insert(0, str(TESTS := Path(__file__).resolve().parents[1]))
 from zoo import BOTH, FAULTY, RIGHT, Specimen
@@ -37,10 +40,21 @@ def named(name, claims):
 
 BUILT_IN = {
     **{name: named(name, BOTH) for name in ("lagrange", "lagrange-ix", "lagrange-full")},
-    **{name: named(name, BOTH) for name in ("recommended-adversarial", "recommended-full")},
+    **{
+        name: named(name, BOTH)
+        for name in ("recommended-default", "recommended-adversarial", "recommended-full")
+    },
     **{
         name: named(name, "no-regret")
-        for name in ("recommended-stochastic", "primal-dual", "ucb-bwk", "thompson")
+        for name in (
+            "recommended-stochastic",
+            "primal-dual",
+            "ucb-bwk",
+            "thompson",
+            "thompson-updated",
+            "lagrange-cbwlc",
+            "sliding-window",
+        )
     },
     "lagrange-exp3": Specimen(bwk.LagrangeBwK(bwk.Exp3(), bwk.AdaHedge()), BOTH),
     "lagrange-tsallis": Specimen(bwk.LagrangeBwK(bwk.TsallisINF(), bwk.GradientDescent()), BOTH),
@@ -105,17 +119,15 @@ def main():
     group, wrong = {"faulty": FAULTY, "right": RIGHT, "built-in": BUILT_IN}[args.group], False
     for name in args.names or group:
         specimen, began = group[name], time.process_time()
-        options = {
-            "select": args.select or (() if args.all_checks else specimen.caught_by) or (),
-            "profile": specimen.profile,
-            "longest": 4 * LONGEST,  # the profile's whole plan, whatever the clock says
-            "timeout": 5,
-            "workers": 1,
-        }
+        select = args.select or (() if args.all_checks else specimen.caught_by) or ()
+        found = checks(specimen.policy, *(args.claim or specimen.claims.split()), timeout=5)
+        found = planned(
+            found, specimen.profile, 4 * LONGEST
+        ).claims  # the whole plan, whatever the clock says
+        if not specimen.caught_by:  # a glance only orders the checks, and all of them will run
+            found = [replace(claim, glance=None) for claim in found]
         verdicts = [
-            proofs_check.check(
-                specimen.policy, *(args.claim or specimen.claims.split()), seed=seed, **options
-            )
+            suite.verify(found, seed=seed, profile=specimen.profile, select=select, workers=1)
             for seed in range(args.first_seed, args.first_seed + args.seeds)
         ]
         results = [result for verdict in verdicts for result in verdict]

@@ -1,4 +1,4 @@
-"""Policies that were written after the families and thresholds were fixed, to see whether those generalise."""
+"""Policies written after the families and thresholds were fixed, to see whether those generalise."""
 
 import math
 

@@ -325,6 +325,10 @@ def test_the_figure_shows_the_run_that_was_judged():
     ("arguments", "options", "message"),
     [
         ((right.Lecture, "noregret"), {}, "the claims are no-regret"),
+        ((right.Lecture, "rate=fast"), {}, "rate=0.5"),
+        ((right.Lecture, "rate=1"), {}, "must be a number in"),
+        ((right.Lecture, "rate=0.5"), {"bound": 1}, "needs no constant"),
+        ((right.Lecture, "no-regret"), {"longest": 0}, "longest"),
         ((right.Lecture, "augmented"), {}, "augmented=0.5"),
         ((right.Augmented, "augmented=2"), {}, "must be a number in"),
         ((right.Lecture, "augmented=0.5"), {}, "problem, rng, prediction"),

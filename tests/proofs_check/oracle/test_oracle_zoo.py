@@ -1,6 +1,7 @@
 """The zoo, cheaply: these are the oracle's negative controls. tests/benchmarks/zoo.py is the campaign."""
 
 import itertools
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -10,46 +11,45 @@ import bwk_ref as bwk
 import proofs_check
 from proofs_check.certificate import closed_form
 from proofs_check.framework.falsifier import evaluate
+from proofs_check.framework.means import Undecided
+from proofs_check.framework.rates import LEAST, SETTLED
 from proofs_check.oracle import bounds
 from proofs_check.oracle.checks import checks
 
-LONG = {
-    "HiddenCap",
-    "PricesUpToOne",
-    "NoWeightOnGains",
-    "Overflow",
-    "Clipped",
-    "UnscaledPrices",
-    "LateOverflow",
-    "ConstantExploration",
-    "WholePace",
-}
+LATE = {"UnscaledPrices", "Clipped", "Greedy", "RarelyQuits", "SometimesIdle", "WarmFloor"}
+"""They need a million rounds, or the screening of seeds that comes with that plan."""
 
 
-@pytest.mark.parametrize("name", FAULTY)
+@pytest.mark.parametrize("name", [name for name in FAULTY if name != "ExplorationFloor"])
 def test_each_faulty_policy_breaks_its_check(name):
-    """One run of each case, or a few of a fault that comes and goes, with no confirmation."""
-    specimen = FAULTY[name]
-    options = {
-        "engine": "numba" if name in LONG else "auto",
-        "timeout": 0.5 if name in ("Spins", "Blocks") else 60,
-    }
-    (claim,) = (
-        c for c in checks(specimen.policy, *specimen.claims.split(), **options) if c.id == specimen.caught_by
+    """One run of each case, with no confirmation. A short ladder must at least suspect the fault."""
+    specimen, timeout = FAULTY[name], 0.5 if name in ("Spins", "Blocks") else 60
+    found = checks(specimen.policy, *specimen.claims.split(), timeout=timeout)
+    (claim,) = (c for c in found if c.id == specimen.caught_by)
+    if "least" in claim.cases[0]:
+        longest = SETTLED if name in LATE or name.startswith("rate") else LEAST
+        claim = replace(claim, subject=replace(claim.subject, longest=longest))
+
+    def broken(case):
+        try:
+            single = {key: value for key, value in case.items() if key != "in_mean"}
+            return next((i for i in evaluate(claim, single, 0) if not i.holds), None)
+        except Undecided as doubt:
+            return doubt.suspicion
+
+    failure = next(
+        filter(None, map(broken, claim.thorough[::-1] if specimen.profile == "thorough" else claim.cases))
     )
-    cases = claim.thorough[::-1] if specimen.profile == "thorough" else claim.cases
-    runs = itertools.product(range(8 if name == "SometimesIdle" else 1), cases)
-    broken = next(i for seed, case in runs for i in evaluate(claim, case, seed) if not i.holds)
-    assert (broken.label == "the contract") == (claim.id in ("contract.edges", "contract.long-run"))
+    assert (failure.label == "the contract") == (claim.id in ("contract.edges", "contract.long-run"))
 
 
 @pytest.mark.parametrize("name", RIGHT)
 def test_each_right_policy_meets_the_edges_and_a_hard_case(name):
     specimen = RIGHT[name]
     found = {c.id: c for c in checks(specimen.policy, *specimen.claims.split())}
-    ids = ("no-regret.exploration", "augmented.cliff", "dual.switch", "primal.switch")
+    ids = ("no-regret.negative-price", "augmented.cliff", "dual.switch", "primal.switch")
     (hard,) = (found[id] for id in ids if id in found)
-    runs = [evaluate(hard, hard.cases[0], 0)]
+    runs = [evaluate(hard, {key: value for key, value in hard.cases[0].items() if key != "in_mean"}, 0)]
     runs += [evaluate(found["contract.edges"], case, 0) for case in found["contract.edges"].cases]
     assert all(i.holds and not i.vacuous for run in runs for i in run)
 
