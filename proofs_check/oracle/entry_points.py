@@ -3,7 +3,7 @@
 import functools
 import inspect
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Unpack
 
@@ -52,6 +52,7 @@ def check(
     found = checks(policy, *claims, **options)
     if replay is not None:
         return counterexamples.replay(replay, found)
+    select, skip = (each if isinstance(each, (str, Mapping)) else list(each) for each in (select, skip))
     chosen: dict[str, Any] = {"select": select, "skip": skip, "xfail": xfail}
     found, note, _ = planned(found, profile, longest, select, skip)
     verdict = suite.verify(found, seed=seed, profile=profile, workers=workers, contain=workers != 1, **chosen)

@@ -67,10 +67,11 @@ class Loss:
                 f"{names[k]}: {parts[k] / T:.2%}" for k in display.shown(parts) if parts[k] > least
             )
 
+        spent = (self.pulls @ costs * instance.cost_unit > 0.999 * instance.allowed).any()
         which = {
             "wrong arms": largest(instance.arm_names, self.arms),
             "idle rounds": f"null in {played[-1]:.1%} of the rounds",
-            "an early stop": f"after round {self.last:,}",
+            "an early stop": f"{'the budget ran out ' * bool(spent)}after round {self.last:,}",
             "unspent budget": largest(instance.resource_names, self.unspent),
         }
         parts = sorted(self.causes.items(), key=lambda part: -part[1])

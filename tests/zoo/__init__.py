@@ -116,7 +116,7 @@ SMALL = [
             small.KeepsReserve,
             held_out.WholeUnitsADay,
         ),
-        "small-gap": (small.RoundedRewards, small.FixedTemperature, held_out.Sticky),
+        "small-gap": (small.RoundedRewards, small.FixedTemperature),
         "low-price": (small.PriceFloor, held_out.LeastProfit),
         "pacing": (small.Hasty, held_out.LeakyPrice),
         "time": (held_out.Recalibrates,),

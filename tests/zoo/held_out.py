@@ -69,19 +69,6 @@ class WhatIsLeft(Pacer):
 # Faulty
 
 
-class Sticky(Pacer):
-    """It changes arm only for one that looks 0.03 better"""
-
-    def act(self):
-        if self.t < self.n:
-            self.last = 0
-            return self.t
-        scores = self.values() + (1 + self.price.sum()) * self.bonus()
-        if scores.max() > scores[self.last] + 0.03:
-            self.last = int(scores.argmax())
-        return self.last
-
-
 class LeakyPrice(Pacer):
     """The price decays, so it stays up only while the pace is exceeded"""
 

@@ -58,6 +58,14 @@ def test_a_loss_that_does_not_fall_is_no_pass(loss, expected):
     assert outcome(loss, least=SETTLED) == expected
 
 
+@pytest.mark.parametrize("constant", [0, 1, 3, 10, 30, 100, 300])
+@pytest.mark.parametrize("trusted", [LEAST, math.inf])
+def test_the_documented_least_loss_never_passes_beside_any_root(constant, trusted):
+    assert outcome(lambda T: 0.0101 * T + constant * T**0.5, trusted=trusted) != "holds"
+    thorough = {"scale": 1 / 3, "longest": 4 * LONGEST, "trusted": 4 * trusted}
+    assert outcome(lambda T: 0.0034 * T + constant * T**0.5, **thorough) != "holds"
+
+
 def test_the_ladder_ends_as_soon_as_it_can():
     for loss, last in [(RIGHT["root"], LEAST), (lambda T: T / 2, SETTLED), (lambda T: T / 30, 4 * SETTLED)]:
         seen = []
