@@ -118,7 +118,7 @@ STOCHASTIC = {
     ),
     "long-run": Family(
         "a constant winner is forgotten: weights or prices overflow or are clipped, or rounds are capped",
-        [{**LARGE_BUDGET, "least": LONGEST, **COARSE}],
+        [{**case, "least": LONGEST, **COARSE} for case in (CONSTANT_WINNER, LARGE_BUDGET)],
     ),
 }
 IRREGULAR = arms(
