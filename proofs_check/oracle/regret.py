@@ -11,7 +11,7 @@ import bwk_ref as bwk
 from proofs_check.framework.claim import Case, Claim, Inconclusive
 from proofs_check.framework.rates import LONGEST, NEGLIGIBLE
 from proofs_check.oracle import bounds, cases, families, vanishing
-from proofs_check.oracle.families import HORIZON, LONGEST_THOROUGH, Family
+from proofs_check.oracle.families import HORIZON, LONGEST_THOROUGH, STOCHASTIC, Family
 from proofs_check.oracle.guarantee import GRID, Guarantee, Setting, own_family
 from proofs_check.oracle.request import Request
 from proofs_check.oracle.subject import Subject, draw_seed, tolerant
@@ -35,16 +35,17 @@ NO_REGRET = Guarantee(
 )
 
 
-def _claims(
-    name: str, guarantee: Guarantee, hard: dict[str, Family], phases: int, subject: Subject, request: Request
-) -> list[Claim]:
-    guarantee = guarantee.amended(request, request.bounds.get(name))
+def _bounded(subject: Subject, request: Request) -> list[Claim]:
+    """The inequality that the user's bound states."""
+    guarantee = NO_REGRET.amended(request, request.bounds["no-regret"])
     if request.instances:
-        return [guarantee.claim(f"{name}.instances", subject, own_family(request, {}))]
+        return [guarantee.claim("no-regret.instances", subject, own_family(request, {}))]
     sizes: Case = {"horizon": [HORIZON * 3 // 4], "longest": [HORIZON * 3], "rho": [0.7, 0.5, 0.9]}
-    search = cases.generated(GRID, (2, 3), 2, phases, **sizes)
-    claims = [guarantee.claim(f"{name}.{key}", subject, family) for key, family in hard.items()]
-    return [*claims, guarantee.claim(f"{name}.search", subject, Family("", []), search=search, examples=10)]
+    search = {"search": cases.generated(GRID, (2, 3), 2, 0, **sizes), "examples": 10}
+    long = [families.fixed({**case, "horizon": LONGEST_THOROUGH}) for case in STOCHASTIC["long-run"].cases]
+    more: dict[str, dict[str, Any]] = {"search": search, "long-run": {"thorough": long}}
+    hard = STOCHASTIC | {"search": Family("", [])}
+    return [guarantee.claim(f"no-regret.{key}", subject, hard[key], **more.get(key, {})) for key in hard]
 
 
 def _benchmark(instance: bwk.Instance) -> bwk.Optimum:
@@ -74,11 +75,11 @@ def _pseudo_regret(own: cases.Own, subject: Subject, case: Case, seed: int) -> L
     return loss
 
 
-def _own_case(case: Case, instance: bwk.Instance) -> Case:
+def _own_case(case: Case, instance: bwk.Instance) -> Case | None:
     """Its arms may be close and its budget tight, so only a loss beyond the proven allowance convicts."""
     opt = bwk.lp_bound(instance).value / instance.max_reward
     if opt <= 0:
-        raise bwk.InputError(f"nothing can be earned on {instance!r}, so no policy has any regret")
+        return None
     allowance = NO_REGRET.at(LONGEST, Setting(instance, opt, None))[1]
     least = min(instance.horizon, LONGEST)
     return {**case, "least": least, "scale": opt / instance.horizon, "excused": allowance / LONGEST**0.5}
@@ -87,16 +88,14 @@ def _own_case(case: Case, instance: bwk.Instance) -> Case:
 def no_regret(subject: Subject, request: Request, name: str = "no-regret") -> list[Claim]:
     """With a bound, the inequality that it states. Otherwise growth, for "rate" at the rate asked for."""
     if name in request.bounds:
-        winners = families.CONSTANT_WINNER, families.LARGE_BUDGET
-        long = [families.fixed({**case, "horizon": LONGEST_THOROUGH}) for case in winners]
-        claims = _claims(name, NO_REGRET, families.STOCHASTIC, 0, subject, request)
-        return [replace(claim, thorough=long) if claim.id.endswith("long-run") else claim for claim in claims]
+        return _bounded(subject, request)
     guarantee, own = NO_REGRET.amended(request, None), request.instances
-    hard = {key: family.cases for key, family in families.STOCHASTIC.items()} | {
-        "search": [families.IRREGULAR]
-    }
+    hard = {key: family.cases for key, family in STOCHASTIC.items()} | {"search": [families.IRREGULAR]}
     if own:
-        hard = {"instances": list(map(_own_case, cases.own_cases(own), cases.samples(own)))}
+        stretched = filter(None, map(_own_case, cases.own_cases(own), cases.samples(own)))
+        hard = {"instances": list(stretched)}
+        if not hard["instances"]:
+            raise bwk.InputError("nothing can be earned on these instances, so no policy has any regret")
 
     def illustrate(subject: Subject, rng: np.random.Generator, **case: Any) -> list[Figure]:
         short = case if own else {**case, "horizon": min(HORIZON, subject.longest)}
