@@ -50,7 +50,7 @@ CONSTANT_WINNER = arms(0.75, (0.2, 0.1), (1, 0.1), horizon=LONGEST)
 # or NaN scores go to the first arm or the last, so the winner is neither.
 LARGE_BUDGET = arms(1, (0.1, 0.1), (1, 0.1), (0.1, 0.1), horizon=LONGEST)
 
-COARSE = {"trusted": 256_000}
+COARSE: Case = {"trusted": 256_000}
 """Of a case aimed at gross faults: a loss that clearly heads for 0 is not followed until it is small."""
 USELESS, WINNER = (0.02, 0.3), (0.98, 0.3)
 

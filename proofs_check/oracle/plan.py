@@ -19,7 +19,7 @@ from proofs_check.framework.progress import now
 from proofs_check.framework.rates import LEAST, LONGEST, SETTLED, STEP
 from proofs_check.framework.verdict import Result
 
-HORIZONS = [1_000 * STEP**k for k in range(9)]
+HORIZONS: list[int] = [1_000 * STEP**k for k in range(9)]
 RUN_SECONDS = {"quick": 30, "thorough": 400}
 """What the longest run may take. That of SETTLED rounds, which can convict, may take thrice as long."""
 PROBE_SECONDS, PROBE_ROUNDS = 0.25, 64_000
@@ -97,7 +97,7 @@ def planned(
         unseen = (
             "Runs this short show how the loss moves, but can neither clear it nor convict it"
             if longest < LEAST
-            else f"A lasting loss below {rates.LARGE / longest:.1%} of T cannot be convicted"
+            else f"A lasting loss below {rates.LARGE / longest:.1%} of T can be kept from passing, but not convicted"
             if longest >= SETTLED
             else "Runs this short cannot convict a lasting loss"
         )

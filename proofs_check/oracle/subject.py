@@ -7,8 +7,9 @@ import traceback
 import uuid
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from types import FrameType
 from typing import Any, TypeVar
 
 import numpy as np
@@ -112,12 +113,15 @@ class Subject:
         except bwk.PolicyError as error:
             if isinstance(error, watchdog.Stuck):
                 _stuck.add(self.token)
-            stack, link = [], error.__cause__ or error
-            while link and len(stack) < 10_000:  # an adapter may raise an error of its own from the real one
-                stack += traceback.walk_tb(link.__traceback__)
-                link = link.__cause__
-            where = watchdog.place(stack)
+            where = watchdog.place(_frames(error.__cause__ or error))
             raise type(error)(f"{error}{where}, on {instance!r}") from error
+
+
+def _frames(error: BaseException | None, depth: int = 8) -> Iterator[tuple[FrameType, int]]:
+    """Outermost first, and on into the error from which an adapter raised its own."""
+    if error is not None and depth:
+        yield from traceback.walk_tb(error.__traceback__)
+        yield from _frames(error.__cause__, depth - 1)
 
 
 def _any_mixture(n: int, seed: int) -> Array:

@@ -33,11 +33,11 @@ class Runs:
     """One seed on one case, at any horizon, and what was measured."""
 
     def __init__(self, measure: Measure, subject: Subject, case: Case, seed: int) -> None:
-        self.run = lambda horizon: measure(subject, {**case, "horizon": horizon}, seed)
+        self.measure, self.subject, self.case, self.seed = measure, subject, case, seed
         self.found: dict[int, Any] = {}
 
     def __call__(self, horizon: int) -> float:
-        found = self.found[horizon] = self.run(horizon)
+        found = self.found[horizon] = self.measure(self.subject, {**self.case, "horizon": horizon}, self.seed)
         return _total(found)
 
     def causes(self) -> dict[str, list[float]]:
