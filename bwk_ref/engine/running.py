@@ -29,8 +29,9 @@ def thawed(cls: type, fields: dict[str, Any]) -> Any:
 
 def ready(copy: Any, entries: tuple[str, ...], hidden: tuple[str, ...] = ()) -> Any:
     """Fix the fields of a thawed object. A round calls its methods `entries`, and it has no `hidden` ones."""
-    arrays = tuple((name, value.ndim) for name, value in vars(copy).items() if isinstance(value, np.ndarray))
-    if (key := (type(copy), entries, hidden, arrays)) not in _classes:
+    # All that fusion reads from the fields, so that no earlier copy decides how this one is fused.
+    kinds = [(name, v.ndim if isinstance(v, np.ndarray) else type(v)) for name, v in vars(copy).items()]
+    if (key := (type(copy), entries, hidden, *kinds)) not in _classes:
         _classes[key] = _fused_class(copy, entries, hidden)
     copy.__class__ = _classes[key]
     return copy

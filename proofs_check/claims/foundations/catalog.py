@@ -86,7 +86,7 @@ def names(catalog: Mapping[str, Entry], rng: np.random.Generator, price: float) 
         yield Inequality.true(isinstance(playing.policy, type(right)) and fields, "is what it plays")
 
 
-BLIND: dict[str, Any] = {"explore": 1, "revisit": 0.5, "change": 4}
+BLIND: Any = {"explore": 1, "revisit": 0.5, "change": 4}
 DEFAULT: list[tuple[dict[str, Any], Any]] = [
     ({}, bwk.Handover(bwk.OptimisticLagrange(**BLIND, wait=15), bwk.recommended.adversarial)),
     ({"preview": True}, bwk.DualDescent(bwk.ScaleFree())),

@@ -182,7 +182,7 @@ class _Global:
         pass
 
 
-class _Copying(joblib.parallel.BACKENDS["sequential"]):  # type: ignore[misc]
+class _Copying(joblib.parallel.BACKENDS["sequential"]):  # type: ignore[misc,name-defined]
     """Is sent its work as processes are. It stays in this thread, which holds the lock that parcels need."""
 
     uses_threads = False

@@ -100,3 +100,18 @@ def test_every_algorithm_plays_the_same_arms_as_its_source_does_in_numpy(name, m
     monkeypatch.setattr(fusion, "fused", lambda method, owner: method)
     monkeypatch.setattr(running, "_classes", {})
     assert bwk.run(policy, instance, 0, engine="python").arms.tolist() == loops.arms.tolist()
+
+
+def test_an_earlier_copy_does_not_decide_how_a_later_one_is_fused(monkeypatch):
+    class WholeArrays:
+        def spawn(self, n):
+            return [self] * n
+
+        def beta(self, alpha, beta):
+            assert alpha.ndim == 2  # only NumPy's generators are drawn from entry by entry
+            return alpha / (alpha + beta)
+
+    monkeypatch.setattr(running, "_classes", {})
+    problem = bwk.Problem(3, 1, 10, 5)
+    for rng in (np.random.default_rng(0), WholeArrays()):
+        assert bwk.ThompsonSampling()(problem, rng).act().sum() == pytest.approx(1)
