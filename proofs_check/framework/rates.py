@@ -182,7 +182,8 @@ class Growth:
                 unseen = (
                     self.scale is not None and horizon == self.longest and ladder.share() > SMALL * self.scale
                 )
-                remark = f"{ladder}. It heads for 0, but a fault that only begins below that would not show"
+                left = f"{ladder.share():.2%} of T = {horizon:,}"
+                remark = f"the loss heads for 0, but is still {left}: a floor below that would not show"
                 power = ladder.power() if ladder.power() <= self.allowed(horizon) else 0
                 return Inequality(
                     power, self.allowed(horizon), label, delta=self.delta, remark=remark * unseen

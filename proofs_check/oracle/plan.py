@@ -97,7 +97,7 @@ def planned(
         unseen = (
             "Runs this short show how the loss moves, but can neither clear it nor convict it"
             if longest < LEAST
-            else f"A lasting loss below {rates.LARGE / longest:.1%} of T can be kept from passing, but not convicted"
+            else f"A lasting loss below {rates.LARGE / longest:.1%} of T is at worst inconclusive"
             if longest >= SETTLED
             else "Runs this short cannot convict a lasting loss"
         )

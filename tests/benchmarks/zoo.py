@@ -1,7 +1,7 @@
 """The oracle against the zoo: every faulty policy must be refuted, and no right one.
 
     python tests/benchmarks/zoo.py faulty|right|built-in [NAME ...] [--seeds N] [--claim CLAIM ...]
-    python tests/benchmarks/zoo.py times [--workers N]
+    python tests/benchmarks/zoo.py times [NAME ...] [--workers N]
 
 It prints a line for each policy, and exits with 1 if a verdict is wrong. A policy keeps one process for all
 its seeds, so it is compiled once. `times` runs the command on gross faults, right policies and 2% faults.
@@ -83,9 +83,9 @@ TIMED = [  # the policy, the exit status, and the seconds allowed on two cores
 ]
 
 
-def times(workers):
+def times(names, workers):
     wrong = False
-    for name, status, allowed in TIMED:
+    for name, status, allowed in (each for each in TIMED if each[0] in names or not names):
         with tempfile.TemporaryDirectory() as folder:
             source = f"import sys\nsys.path.insert(0, {str(TESTS)!r})\nimport zoo\npolicy = zoo.{name}\n"
             Path(folder, "mine.py").write_text(source)
@@ -115,7 +115,7 @@ def main():
     parser.add_argument("--workers", type=int, default=2, help="for times")
     args = parser.parse_args()
     if args.group == "times":
-        return times(args.workers)
+        return times(args.names, args.workers)
     group, wrong = {"faulty": FAULTY, "right": RIGHT, "built-in": BUILT_IN}[args.group], False
     for name in args.names or group:
         specimen, began = group[name], time.process_time()
