@@ -181,14 +181,16 @@ def draw(figure: Figure, panel: matplotlib.figure.FigureBase, paper: bool = Fals
         if series.label:
             handles.append(handle)
             labels.append(_label(series.label, 44))
-    if axes.get_yscale() == "log":  # a band that reaches 0 would squeeze the lines
-        axes.set_ylim(bottom=max(axes.get_ylim()[0], sizes.min() / 2))
+    if axes.get_yscale() != "linear" and not (ys < 0).any():  # a band that reaches 0 would squeeze the lines
+        axes.set_ylim(bottom=max(axes.get_ylim()[0], sizes.min() / (-10 if linear else 2)))
     low, high = axes.get_xlim()
     if axes.get_xscale() == "linear":
         axes.locator_params("x", nbins=5 if narrow else "auto")
     elif high < 100 * low and sum(low <= 10.0**k <= high for k in range(-12, 13)) < 2:  # too few powers of 10
-        ticks = [m * 10.0**k for k in range(-12, 13) for m in ((1, 2, 5) if high > 4 * low else range(1, 10))]
-        ticks = [x for x in ticks if low <= x <= high]
+        ticks: list[float] = []
+        for x in (m * 10.0**k for m in (1, 3, 5, 2, 4, 6, 8, 1.5) for k in range(-12, 13)):
+            if low <= x <= high and all(max(x / t, t / x) ** 4 > high / low for t in ticks):
+                ticks.append(x)  # a quarter of the axis from the others
         axes.set_xticks(ticks, [f"{x:,.12g}" for x in ticks])
     if not paper:
         axes.set_title(_label(figure.title, 70), loc="left", fontsize=10)

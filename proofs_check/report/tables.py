@@ -26,6 +26,11 @@ _ESCAPES |= {"[": "{[}", "*": "{*}", "`": r"\textasciigrave{}", '"': r"\texttt{\
 _MARKS = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327"
 _ACCENTS = dict(zip(_MARKS, "`'^~=u.\"rHvc", strict=True))
 _PLAIN = "ßæÆøØłŁœŒ£€¥§°–—‘’“”"  # pdflatex reads these as they are
+_BOX = r"\begingroup\setlength{\tabcolsep}{3pt}\setbox0\hbox{%"
+_FIT = (
+    r"}\ifdim\wd0>\linewidth\ifdefined\resizebox\setbox0\hbox{\resizebox{\linewidth}{!}{\box0}}\fi\fi"
+    r"\leavevmode\box0\endgroup"
+)
 
 
 def _character(c: str) -> str:
@@ -47,18 +52,17 @@ def _typeset(cell: Cell) -> str:
     if isinstance(cell, str):
         return escape(cell.label if isinstance(cell, Name) else cell)
     value, *margin = (escape(part.replace("-", "−")) for part in str(cell).split(" ± "))
-    return r" $\pm$ ".join(
-        [rf"\textbf{{{value}}}" if isinstance(cell, Number) and cell.bold else value, *margin]
-    )
+    value = rf"\textbf{{{value}}}" if isinstance(cell, Number) and cell.bold else value
+    return " ".join([value, *(rf"{{\scriptsize$\pm$ {x}}}" for x in margin)])
 
 
 def latex(table: Table, provenance: Provenance) -> str:
-    """A tabular, to \\input where it is wanted. It needs booktabs."""
+    """A tabular, to \\input where it is wanted. It needs booktabs, and with graphicx it shrinks to fit."""
     alignment = "".join("r" if table.numeric(k) else "l" for k in range(len(table.columns)))
     head, *body = (" & ".join(map(_typeset, row)) + r" \\" for row in [table.columns, *table.rows])
     notes = [f"% {line}" for line in printable(f"{table.title}\n{provenance.record()}").splitlines() if line]
     lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", head, r"\midrule", *body, r"\bottomrule"]
-    return "\n".join([*notes, *lines, r"\end{tabular}", ""])
+    return "\n".join([*notes, _BOX, *lines, r"\end{tabular}%", _FIT, ""])
 
 
 def _field(value: str | float | None) -> str | float:

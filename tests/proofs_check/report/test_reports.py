@@ -91,7 +91,7 @@ def test_csv_has_full_numbers_and_no_formula():
 def test_latex_escapes_names_and_comments_out_the_whole_command():
     text = tables.latex(TABLE, PROVENANCE)
     assert all(line.startswith("%") for line in text.partition("\\begin")[0].splitlines())
-    assert "\\textbackslash{}input\\{x\\} & $-$1,234.6 $\\pm$ 0.2 \\\\" in text
+    assert "\\textbackslash{}input\\{x\\} & $-$1,234.6 {\\scriptsize$\\pm$ 0.2} \\\\" in text
     assert tables.escape("π_ρ --x Eliáš 中") == r"$\pi$\_$\rho$ -{}-x Eli\'{a}\v{s} {[}U+4E2D]"
 
 
