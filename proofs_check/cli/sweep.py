@@ -12,7 +12,7 @@ from typing import Any
 import bwk_ref as bwk
 from proofs_check import files
 from proofs_check.cli import options, scoreboard
-from proofs_check.experiments.sweep import REPLICAS, sweep
+from proofs_check.experiments.sweep import REPLICAS, grid_of, sweep
 from proofs_check.framework.verdict import HOLDS, VIOLATED
 from proofs_check.report import terminal
 
@@ -58,7 +58,7 @@ def _parameters(args: argparse.Namespace) -> tuple[dict[str, list[Any]] | None, 
     )
     if len(over) > 1:
         raise bwk.InputError("--over varies one parameter; --set gives another one value, or one for each")
-    grid: list[Any] = next(iter(over.values()), [])
+    _, grid = grid_of(over or None)
 
     def setting(name: str, values: list[Any]) -> Any:
         if len(values) == 1 or (name.endswith("prediction") and not isinstance(values[0], list)):

@@ -5,23 +5,23 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import math
-import sys
-import time
+import traceback
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
 import bwk_ref as bwk
-from bwk_ref import display
 from bwk_ref.model import Array
 from bwk_ref.running import simulation
 from bwk_ref.running.simulation import Block, Job
 from bwk_ref.running.workers import parallel_map
 from proofs_check.experiments.journal import Journal
 from proofs_check.experiments.settings import Setting
+from proofs_check.framework.progress import now, say, ticking
 
 TASK_SECONDS = 0.2
 """Shorter blocks are played several to a task."""
@@ -80,6 +80,16 @@ class Cell:
             self.earned = np.concatenate([block.worth for block in blocks])
 
 
+def _place(error: Exception) -> str:
+    """The line of the user's file at which the cause was raised."""
+    own = [
+        (frame.f_code.co_filename, line)
+        for frame, line in traceback.walk_tb((error.__cause__ or error).__traceback__)
+        if not frame.f_globals.get("__name__", "").startswith(("bwk_ref.", "proofs_check."))
+    ]
+    return f" ({Path(own[0][0]).name}, line {dict(own)[own[0][0]]})" if own else ""
+
+
 def _task(number: int, job: Job, setting: Setting, parts: list[range]) -> tuple[int, Played]:
     """The job comes without its instance, which is pickled once for all the cells that share it."""
     job, played = dataclasses.replace(job, source=setting.instance, worth=setting.worth), Played()
@@ -87,7 +97,10 @@ def _task(number: int, job: Job, setting: Setting, parts: list[range]) -> tuple[
         try:
             played.append((part, job.play_block(part)))
         except (bwk.InputError, bwk.PolicyError) as error:
-            played.append((part, ("declined" if isinstance(error, bwk.InputError) else "failed", str(error))))
+            failed = isinstance(error, bwk.PolicyError)
+            played.append(
+                (part, ("failed", f"{error}{_place(error)}") if failed else ("declined", str(error)))
+            )
             break
     return number, played
 
@@ -156,22 +169,19 @@ def play(
     fatal: Callable[[Cell], bool],
 ) -> None:
     """Fills the cells in. The failure of one that is `fatal` is raised at once."""
+    own = [cell for cell in cells if cell.job.engine == "auto" and not simulation.built_in(cell.job.policy)]
     interpreted = Counter[str]()
-    for cell in (
-        own := [
-            cell for cell in cells if cell.job.engine == "auto" and not simulation.built_in(cell.job.policy)
-        ]
-    ):
+    for cell in own:
         interpreted[cell.algorithm] += cell.job.replicas * cell.setting.instance.horizon
     for cell in own:
         cell.job.engine = "numba" if interpreted[cell.algorithm] > WORTH_COMPILING else "auto"
-    if journal:
-        _resume(cells, workers, journal)
-    left = sum(len(part) for cell in cells for part in cell.missing)
-    whole = sum(cell.job.replicas for cell in cells if not cell.problems)
-    if progress and left < whole:
-        print(f"resuming: {whole - left:,} of {whole:,} runs were kept", file=sys.stderr)
-    with _meter(progress) as show:
+    with ticking("sweep") if progress else contextlib.nullcontext():
+        if journal:
+            _resume(cells, workers, journal)
+        left = sum(len(part) for cell in cells for part in cell.missing)
+        whole = sum(cell.job.replicas for cell in cells if not cell.problems)
+        if progress and left < whole:
+            say(f"resuming: {whole - left:,} of {whole:,} runs were kept")
         for cell, played in _surviving(cells, workers):
             left -= sum(map(len, cell.missing))
             for part, found in played:
@@ -181,27 +191,4 @@ def play(
             left += sum(map(len, cell.missing))
             if cell.outcome[0] == "failed" and fatal(cell):
                 raise bwk.PolicyError(f"{cell.algorithm}, on {cell.instance}: {cell.outcome[1]}")
-            show(f"{whole - left:,} of {whole:,} runs, now {cell.algorithm} on {cell.instance}")
-
-
-@contextlib.contextmanager
-def _meter(wanted: bool) -> Iterator[Callable[[str], None]]:
-    """After two seconds: one changing line on a terminal, or else a new one every ten seconds."""
-    start, due, terminal = time.monotonic(), 2.0, sys.stderr.isatty()
-
-    def show(text: str) -> None:
-        nonlocal due
-        if wanted and (seconds := time.monotonic() - start) > due:
-            line, due = display.printable(f"{seconds:,.0f} s: {text}"), seconds + (0.2 if terminal else 10)
-            print(
-                f"\r{line[:79]:79}" if terminal else line,
-                end="\n" * (not terminal),
-                file=sys.stderr,
-                flush=True,
-            )
-
-    try:
-        yield show
-    finally:
-        if terminal and due > 2:
-            print(f"\r{'':79}\r", end="", file=sys.stderr, flush=True)
+            now.stage = f"{whole - left:,} of {whole:,} runs, last {cell.algorithm} on {cell.instance}"

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import bwk_ref as bwk
 from proofs_check.report.model import Name
 
-READABLE = {
+ALGORITHMS = {
     "recommended-default": "Default",
     "recommended-stochastic": "Bernstein UCB",
     "recommended-adversarial": "Scaled LagrangeBwK",
@@ -35,14 +35,14 @@ READABLE = {
     "vector-bwk-stochastic": "Vector BwK, i.i.d.",
     "check-and-switch": "Check and switch",
     "soft-capped": "CBwLC, told a cap",
+}
+PARAMETERS = {
     "horizon": "horizon T",
     "T": "horizon T",
     "budget": "budget B",
     "rho": "budget per round ρ",
     "pi": "trust π",
     "error": "error of the prediction",
-    "share": "share of the benchmark",
-    "violation": "violation, in largest costs",
 }
 
 
@@ -56,10 +56,8 @@ def checked(
     chosen = [found.get(name, name) for name in algorithms]
     if twice := [label for label, count in Counter(chosen).items() if count > 1]:
         raise bwk.InputError(f"two algorithms have the label {twice[0]!r}")
-    return {
-        name: name for name in algorithms if READABLE.get(name) in chosen or name not in bwk.ALGORITHMS
-    } | found
+    return {name: name for name in algorithms if ALGORITHMS.get(name) in chosen} | found
 
 
 def named(name: str, labels: Mapping[str, str], advised: bool = False) -> Name:
-    return Name.of(name + " †" * advised, labels.get(name, READABLE.get(name, name)) + " †" * advised)
+    return Name.of(name + " †" * advised, labels.get(name, ALGORITHMS.get(name, name)) + " †" * advised)

@@ -76,7 +76,9 @@ class Plan:
         self.frozen = frontier.SEQUENCES.keys() if parameter.rpartition(".")[2] == "pi" else set()
         values = {parameter: grid} if parameter else {}
         for name, x in settings.items():
-            values[name] = list(map(x, grid)) if inspect.isfunction(x) and len(signature(x)) == 1 else [x]
+            size = name.rpartition(".")[2] in SIZES  # elsewhere, a callable may be a learner
+            follows = callable(x) if size else inspect.isfunction(x) and len(signature(x)) == 1
+            values[name] = list(map(x, grid)) if follows else [x]
         keys = {name.rpartition(".")[2] for name in values} - {"prediction"}
         of_instances = {
             id: ["horizon"]

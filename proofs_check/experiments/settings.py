@@ -39,6 +39,10 @@ class Setting:
     @staticmethod
     def of(source: Any, given: Mapping[str, Any]) -> Setting:
         """`source` is an instance, a benchmark of one, or a function that returns either."""
+        if {"budget", "rho"} <= given.keys() and not (
+            callable(source) and {"budget", "rho"} <= {*signature(source)}
+        ):
+            raise bwk.InputError("budget and rho each decide the budget, so give only one")
         made, sizes = _called(source, dict(given)) if callable(source) else (source, dict(given))
         if isinstance(made, bwk.Optimum):
             if sizes:
@@ -77,7 +81,7 @@ def _called(source: Any, given: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
     given = {{"horizon": T, "budget": B}.get(name, name): value for name, value in given.items()}
     keywords = {name: given.pop(name) for name in list(given) if name in takes}
     sizes = {{T: "horizon", B: "budget"}.get(name, name): value for name, value in given.items()}
-    if isinstance(keywords.get(T), float):
+    if T in keywords:
         keywords[T] = validation.count(keywords[T], T)
     usual = {name: p.default for name, p in takes.items() if p.default is not p.empty}
     if B in takes and B not in keywords and "rho" not in keywords:

@@ -93,7 +93,8 @@ def _sources(instances: Any) -> dict[str, Any]:
     return found
 
 
-def _grid(over: Mapping[str, Iterable[Any]] | None) -> tuple[str, list[Any]]:
+def grid_of(over: Mapping[str, Iterable[Any]] | None) -> tuple[str, list[Any]]:
+    """The parameter, and the values at which it is run."""
     if over is None:
         return "", [None]
     if not isinstance(over, Mapping) or len(over) != 1:
@@ -107,7 +108,7 @@ def _grid(over: Mapping[str, Iterable[Any]] | None) -> tuple[str, list[Any]]:
         x.tolist() if isinstance(x, np.generic | np.ndarray) else x for x in islice(values, MAX_VALUES + 1)
     ]
     validation.count(len(grid), f"the number of values of {name}", MAX_VALUES)
-    if name == "horizon":
+    if str(name).rpartition(".")[2] == "horizon":
         grid = [round(x) if isinstance(x, float) and 1 <= x < np.inf else x for x in grid]  # as from logspace
     if twice := [x for k, x in enumerate(grid) if x in grid[:k]]:
         raise bwk.InputError(f"{name} has the value {twice[0]!r} twice")
@@ -148,7 +149,7 @@ def sweep(
         points: the checkpoints of each simulation's curve.
         must_play: the instances on which a policy's failure raises PolicyError at once.
     """
-    own, sources, (parameter, grid) = _policies(policies), _sources(instances), _grid(over)
+    own, sources, (parameter, grid) = _policies(policies), _sources(instances), grid_of(over)
     key, settings = parameter.rpartition(".")[2], dict(settings or {})
     if algorithms is None:
         algorithms = AUGMENTED if key in ("pi", *routing.ADVICE) else "recommended-default"
@@ -181,6 +182,8 @@ def sweep(
     table = {id: plan.cells(id, job) for id in sources}
     horizons = [row[0].setting.instance.horizon for rows in table.values() for row in rows.values()]
     for id in added if set(plan.takers) - set(sources) else ():
+        for pi in grid:
+            validation.between(pi, "pi", 0, 1, closed=True)
         plan.inputs[id].setdefault("horizon", [max(horizons[0], 2) if horizons else T])
         table[id] = plan.cells(id, job)
         for cell in chain(*table[id].values()):

@@ -30,7 +30,8 @@ from proofs_check.report.model import (
 )
 
 SYMBOLS = {"horizon": "T", "budget": "B", "rho": "ρ", "pi": "π"}
-MARKS = {"done": "", "declined": "n/a", "failed": "failed", "unfinished": "unfinished"}
+AXES = {"share": "share of the benchmark", "violation": "violation, in largest costs"}
+MARKS = {"done": "n/a", "declined": "n/a", "failed": "failed", "unfinished": "unfinished"}
 SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -74,42 +75,37 @@ class View:
 
     def axis(self, measure: str) -> str:
         pseudo = measure == "regret" and all(setting.worth for setting in self.settings)
-        return names.named(
-            measure, {measure: "pseudo-regret"} | self.sweep.labels if pseudo else self.sweep.labels
-        ).label
+        return self.sweep.labels.get(measure, "pseudo-regret" if pseudo else AXES.get(measure, measure))
 
     def stem(self, what: str) -> str:
         several = len(shown(self.sweep)) > 1
         return "-".join(filter(None, [self.instance * several, what, self.sweep.parameter]))
 
     def title(self, what: str) -> str:
-        return f"{what[:1].upper()}{what[1:]} on {names.named(self.instance, self.sweep.labels).label}"
-
-    def heads(self) -> list[str]:
-        symbol = SYMBOLS.get(self.key, self.sweep.labels.get(self.sweep.parameter, self.key))
-        return [f"{symbol} = {text}" if symbol else "mean" for text in _texts(self.sweep.grid)]
+        return f"{what[:1].upper()}{what[1:]} on {self.sweep.labels.get(self.instance, self.instance)}"
 
     def table(
-        self, stem: str, title: str, rows: list[list[Cell]], extra: Sequence[str] = (), detail: bool = False
+        self, stem: str, title: str, rows: list[list[Cell]], *extra: str, first: str = "algorithm"
     ) -> Table:
         """A row for each algorithm; or a column, if that makes a narrower table."""
-        head: list[Cell] = ["algorithm", *self.heads(), *extra]
-        if len(self.sweep.grid) > max(5, len(rows)):
+        symbol = SYMBOLS.get(self.key, self.sweep.labels.get(self.sweep.parameter, self.key))
+        heads: list[Any] = [f"{symbol} = {x}" if symbol else "mean" for x in _texts(self.sweep.grid)]
+        head = [first, *heads, *extra]
+        if len(head) - 1 > max(4, len(rows)):
             head, *rows = map(list, zip(["value", *head[1:]], *rows, strict=True))
-        return Table(
-            self.stem(stem),
-            self.title(title),
-            [x if isinstance(x, str) else str(x) for x in head],
-            rows,
-            detail,
-        )
+        return Table(self.stem(stem), self.title(title), head, rows)
 
-    def cells(self, algorithm: str, means: Sequence[Mean], format: str) -> list[Cell]:
-        marks = (MARKS[cell.outcome[0]] or "n/a" for cell in self.sweep.row(algorithm, self.instance))
-        return [
-            mark if math.isnan(mean.value) else mean.cell(format)
-            for mean, mark in zip(means, marks, strict=True)
-        ]
+    def rows(self, measure: str, algorithms: Sequence[str]) -> list[list[Cell]]:
+        """The name and the means of each. Among all algorithms, the winners are bold."""
+        means = {name: self.sweep.means(measure, name, self.instance) for name in algorithms}
+        format = ".3f" if measure == "share" else _format([mean for row in means.values() for mean in row])
+        rows: list[list[Cell]] = [[self.name(name)] for name in algorithms]
+        for row, name in zip(rows, algorithms, strict=True):
+            for mean, cell in zip(means[name], self.sweep.row(name, self.instance), strict=True):
+                row.append(MARKS[cell.outcome[0]] if math.isnan(mean.value) else mean.cell(format))
+        for k, losses in enumerate(self.losses().T if algorithms == self.sweep.algorithms else ()):
+            bold(rows, k + 1, losses)
+        return rows
 
     def losses(self) -> Any:
         """What the winners have least of, by algorithm and value. NaN for one that is no fair rival."""
@@ -127,29 +123,13 @@ class View:
             )
         return np.array(found)
 
-    def measured(self, measure: str, detail: bool = False) -> Table:
-        means = {name: self.sweep.means(measure, name, self.instance) for name in self.sweep.algorithms}
-        format = ".3f" if measure == "share" else _format([mean for row in means.values() for mean in row])
-        rows = [[self.name(name), *self.cells(name, row, format)] for name, row in means.items()]
-        for k, losses in enumerate(self.losses().T):
-            bold(rows, k + 1, losses)
+    def measured(self, measure: str) -> Table:
+        rows = self.rows(measure, self.sweep.algorithms)
         if slopes := self.growth and measure in ("regret", "violation"):
-            for row, name in zip(rows, means, strict=True):
+            for row, name in zip(rows, self.sweep.algorithms, strict=True):
                 slope = self.sweep.slope(name, self.instance, measure)
                 row.append("none" if math.isnan(slope.value) else slope.cell(".2f"))
-        return self.table(measure, self.axis(measure), rows, ["slope"] * slopes, detail)
-
-    def differences(self) -> Iterator[Table]:
-        first, *others = self.sweep.algorithms
-        means = {
-            name: self.sweep.means("difference", name, self.instance)
-            for name in others
-            if name in self.playing
-        }
-        if means and first in self.playing:
-            format = _format([mean for row in means.values() for mean in row])
-            rows = [[self.name(name), *self.cells(name, row, format)] for name, row in means.items()]
-            yield self.table("difference", f"paired lead of {first} over each other algorithm", rows)
+        return self.table(measure, self.axis(measure), rows, *["slope"] * slopes)
 
     def figure(self, measure: str, bounds: bool = False) -> Figure:
         sweep, lines = self.sweep, []
@@ -157,32 +137,22 @@ class View:
         order, growing = np.argsort(x), self.growth and measure != "share"
         for name in self.bounded() if bounds else self.playing:
             means, label = sweep.means(measure, name, self.instance), self.name(name).label
-            if (
-                growing
-                and not bounds
-                and not math.isnan((slope := sweep.slope(name, self.instance, measure)).value)
-            ):
+            slope = sweep.slope(name, self.instance, measure)
+            if growing and not bounds and not math.isnan(slope.value):
                 label += f", slope {slope.cell('.2f')}"
             y, margin = np.array([(mean.value, mean.margin()) for mean in means])[order].T
             lines.append(Series(label, x[order], y, margin, "curve" if sweep.numeric else "bars"))
             if bounds:
                 ceiling = np.array(sweep.summary(name, self.instance)["bound"])[order]
                 lines.append(Series(f"{label}, bound", x[order], ceiling, style="ceiling"))
-        parameter = sweep.labels.get(sweep.parameter, names.READABLE.get(self.key, self.key))
+        parameter = sweep.labels.get(sweep.parameter, names.PARAMETERS.get(self.key, self.key))
         stem, title = self.stem("bound" if bounds else measure), self.title(self.axis(measure))
         if not sweep.parameter:
             y, margin = np.array([(line.y, line.margin) for line in lines]).reshape(-1, 2).T
             bars = [Series("", np.arange(len(y)), y, margin, "bars")]
             return Figure(stem, title, self.axis(measure), "", bars, [line.label for line in lines])
         if not sweep.numeric:
-            return Figure(
-                stem,
-                title,
-                self.axis(measure),
-                parameter,
-                lines,
-                _texts(sweep.grid),
-            )
+            return Figure(stem, title, self.axis(measure), parameter, lines, _texts(sweep.grid))
         wide = x.min() > 0 and x.max() >= (2 if self.growth else 10) * x.min()
         log: Any = "x" * bool(wide) + "y" * (growing or bounds)
         return Figure(stem, title, parameter, self.axis(measure), lines, log=log)
@@ -200,41 +170,32 @@ class View:
             found = [self.sweep.bounds.get(cell) for cell in self.sweep.row(name, self.instance)]
             rows.append([self.name(name)])
             for bound, setting in zip(found, self.settings, strict=True):
-                vacuous = bound and setting.best and bound.value >= setting.best.value
-                rows[-1].append(
-                    "vacuous"
-                    if vacuous
-                    else Number(bound.value, format=",.6g" if bound.value < 100 else ",.0f")
-                    if bound
-                    else "n/a"
-                )
+                if not (bound and setting.best) or bound.value >= setting.best.value:
+                    rows[-1].append("vacuous" if bound else "n/a")
+                else:
+                    rows[-1].append(Number(bound.value, format=",.6g" if bound.value < 100 else ",.0f"))
             rows[-1].append("; ".join(dict.fromkeys(bound.holds for bound in found if bound)))
         if rows:
-            yield self.table("bound", "proven bound on the regret", rows, ["holds"])
+            yield self.table("bound", "proven bound on the regret", rows, "holds")
             if self.sweep.numeric:
                 yield self.figure("regret", bounds=True)
 
     def blocks(self) -> Iterator[Block]:
         measures = [self.main, *["share"] * (self.main == "regret"), *["violation"] * self.soft]
         for measure in measures:
-            yield self.measured(measure, detail=measure == "share" and self.growth)
+            yield replace(self.measured(measure), detail=measure == "share" and self.growth)
             if self.playing:
                 yield self.figure(measure)
-        yield from self.differences()
+        if self.playing[1:] and (first := self.playing[0]) == self.sweep.algorithms[0]:
+            rows = self.rows("difference", self.playing[1:])
+            yield self.table("difference", f"paired lead of {first} over each other algorithm", rows)
         yield from self.bounds()
         facts = self.sweep.summary(self.sweep.algorithms[0], self.instance)
-        rows: list[list[Cell]] = [
-            [
-                key,
-                *(
-                    "none" if math.isnan(x) else Number(x, format=",.10g" if key == "horizon" else ",.7g")
-                    for x in facts[key]
-                ),
-            ]
-            for key in ("horizon", "budget", "benchmark")
+        rows = [
+            [key, *("none" if math.isnan(x) else Number(x, format=f",.{digits}g") for x in facts[key])]
+            for key, digits in (("horizon", 12), ("budget", 7), ("benchmark", 7))
         ]
-        sizes = self.table("sizes", "sizes", rows)
-        yield replace(sizes, columns=["", *sizes.columns[1:]], title=f"The sizes of {self.instance}")
+        yield self.table("sizes", "sizes", rows, first="size")
         for reason in dict.fromkeys(setting.lacking for setting in self.settings if setting.lacking):
             yield Text(f"Where it has no benchmark there is no regret: {reason}")
 
@@ -257,12 +218,7 @@ def trade_off(sweep: Results) -> tuple[Figure, list[Table]]:
     }
     tables = []
     for view, stem, theorem in ((right, "consistency", consistency), (wrong, "robustness", robustness)):
-        rows = [
-            [view.name(name), *view.cells(name, sweep.means("share", name, view.instance), ".3f")]
-            for name in sweep.algorithms
-        ]
-        for k, losses in enumerate(view.losses().T):
-            bold(rows, k + 1, losses)
+        rows = view.rows("share", sweep.algorithms)
         rows.append(
             ["proven as T grows", *(Number(theorem(pi, frontier.RHO), format=".3f") for pi in sweep.grid)]
         )
@@ -330,11 +286,7 @@ def data(sweep: Results) -> dict[str, Any]:
         for name in sweep.algorithms:
             found: dict[str, Any] = sweep.summary(name, instance)
             sizes = {key: found.pop(key) for key in ("horizon", "budget", "benchmark")}
-            found = {
-                key: x
-                for key, x in found.items()
-                if key not in ("instance", "algorithm", "parameter", "value")
-            }
+            del found["instance"], found["algorithm"], found["parameter"], found["value"]
             found |= {key: found[key][0] for key in ("slope", "slope_margin")}
             algorithms[name] = found | {
                 "advised": name in sweep.advised,

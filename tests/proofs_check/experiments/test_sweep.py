@@ -107,6 +107,7 @@ def coin(budget, horizon):
     [
         (COINS, {}, [25, 100]),
         (COINS, {"budget": 7}, [7, 7]),
+        (COINS, {"budget": np.sqrt}, [10, 20]),
         (COINS, {"budget": lambda T: T**0.5}, [10, 20]),
         (lambda horizon=10, budget=3: coin(budget, horizon), {}, [30, 120]),
         (lambda T: coin(9, T), {}, [9, 9]),
@@ -153,6 +154,11 @@ def test_sweeping_the_trust_puts_the_users_algorithm_on_the_frontier():
     assert (len(ours), proven.label, limit.label) == (3, "proven frontier", "limit on these sequences")
 
 
+def test_no_frontier_is_claimed_for_a_trust_above_one():
+    with pytest.raises(bwk.InputError, match="pi must be"):
+        sweep(Told, over={"pi": [0, 2]})
+
+
 def test_a_policy_for_one_instance_may_fail_on_the_added_sequences():
     found = sweep(lambda problem, rng, pi: Plays(problem, rng, 3), over={"pi": [0, 1]})
     assert found.ok
@@ -176,6 +182,8 @@ class Own(bwk.Stochastic):
         ({"over": {"budget": []}}, "number of values"),
         ({"over": {"budget": [1], "horizon": [5]}}, "one parameter"),
         ({"over": {"pi": [2]}, "algorithms": "augmented-full"}, "pi must be"),
+        ({"over": {"rho": [0.1]}, "settings": {"budget": 3}}, "give only one"),
+        ({"over": {"horizon": ["a"]}, "instances": lambda T=9, B=3: coin(B, T)}, "T must be a whole number"),
         ({"over": {"horizon": [5]}, "instances": coin}, "needs `budget`"),
         ({"over": {"horizon": [5]}, "instances": Own([[1]], [[1]], 2, 4)}, "pass its class or a function"),
         ({"over": {"horizon": [1e10]}, "instances": "adversarial.cliff"}, "costs to store"),
@@ -195,6 +203,42 @@ def test_a_refusal_or_a_failure_loses_nothing_else():
     assert (found["regret_mean"][0], found["violation_mean"][0]) == pytest.approx((-50, 10), rel=0.2)
     assert "p failed on soft.roi at arm = 9: in round 1" in repr(found)
     assert "does not support 'soft'" in repr(found)
+
+
+def test_a_failure_names_the_users_line():
+    class Raises(Plays):
+        def act(self):
+            return np.linalg.inv(np.zeros((2, 2)))
+
+    line = Raises.act.__code__.co_firstlineno + 1
+    assert sweep(Raises)["reason"][0].endswith(f"Singular matrix (test_sweep.py, line {line})")
+    assert "line" not in sweep(Plays, over={"arm": [9]})["reason"][0]
+
+
+def test_a_users_name_is_never_read_as_one_of_ours():
+    found = sweep({"budget": Plays}, {"fixed": lambda share: COINS}, {"share": [1, 2]})
+    figure = block(found, "regret-share", "series")
+    assert (figure.title, figure.xlabel) == ("Pseudo-regret on fixed", "share")
+    assert figure.series[0].label == "budget"
+
+
+def test_a_table_of_many_values_is_turned_on_its_side():
+    table = block(sweep(Plays, over={"horizon": [10, 20, 30, 40]}), "regret-horizon")
+    assert (table.columns, table.rows[-1][0]) == (["value", "Plays"], "slope")
+
+
+@pytest.mark.parametrize("ends", [(300, 1000), (300, 3000), (1.2e5, 8e6), (2e5, 4e5)])
+def test_ticks_stay_apart_and_a_band_does_not_pull_the_axis_below_zero(ends):
+    from matplotlib import pyplot
+
+    line = display.Series("violation", ends, [0, 2], [0, 90], "curve")
+    page = display.show(display.Figure("f", "", "x", "y", [line], log="xy"), paper=True)
+    page.draw_without_rendering()
+    boxes = [label.get_window_extent() for label in page.axes[0].get_xticklabels()]
+    assert len(boxes) > 1
+    assert all(box.count_overlaps(boxes) == 1 for box in boxes)
+    assert page.axes[0].get_ylim()[0] > -1
+    pyplot.close(page)
 
 
 def test_without_means_there_is_a_reward_and_no_regret():
@@ -228,6 +272,12 @@ def test_intervals_cover_95_percent(stuck, shared):
         pairs = (Mean.of_skewed(samples[0]), 4 + 16 * stuck), (fitted_slope(T, samples), 0.5)
         covered += [abs(found.value - truth) <= found.margin() for found, truth in pairs]
     assert covered / trials == pytest.approx(0.955, abs=0.025)
+
+
+def test_the_manual_says_how_far_a_heavy_tail_lowers_the_coverage():
+    means = map(Mean.of_skewed, np.random.default_rng(0).lognormal(size=(2000, 20)))
+    covered = [abs(mean.value - math.exp(0.5)) <= mean.margin() for mean in means]
+    assert np.mean(covered) == pytest.approx(0.88, abs=0.02)
 
 
 def test_the_bounds_are_the_proven_ones_and_only_where_they_are_proven():
@@ -284,7 +334,7 @@ def test_the_table_has_labels_and_a_bold_winner_that_is_not_advised():
     own = {"a": Plays, "b": bwk.Fixed([0, 1, 0, 0])}
     found = sweep(own, free, {"budget": [5]}, algorithms="fixed", labels={"b": "R&D $1"})
     text = tables.latex(block(found, "regret-budget"), found.provenance)
-    assert r"R\&D \$1 & \textbf{25.0} $\pm$ 0.0" in text
+    assert r"R\&D \$1 & \textbf{25.0} {\scriptsize$\pm$ 0.0}" in text
     assert text.count("textbf") == 1
 
 

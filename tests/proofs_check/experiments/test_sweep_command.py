@@ -67,11 +67,18 @@ def test_one_command_writes_the_figure_the_table_and_the_data():
         found["Mine"]["regret_mean"] + found["ucb1"]["regret_mean"]
     )
     assert run("--algorithm", "ucb1", "--out", "out")[1] == 2  # one of each cell, to compare
+    run("--algorithm", "ucb1", "--label", f"Mine={'a long name ' * 4}", "--out", "out")
     if shutil.which("pdflatex"):
-        inputs = "".join(rf"\input{{{path.as_posix()}}}\par" for path in Path("out").glob("*.tex"))
-        body = rf"\begin{{document}}{inputs}\includegraphics{{out/regret-horizon}}\end{{document}}"
-        Path("paper.tex").write_text(r"\documentclass{article}\usepackage{booktabs,graphicx}" + body)
+        inputs = "".join(
+            rf"\centerline{{\input{{{path.as_posix()}}}\unskip}}" for path in Path("out").glob("*.tex")
+        )
+        inputs += r"\noindent\includegraphics[width=\linewidth]{out/regret-horizon}"
+        body = rf"\begin{{document}}{inputs}\end{{document}}"
+        Path("paper.tex").write_text(
+            r"\documentclass[twocolumn]{article}\usepackage{booktabs,graphicx}" + body
+        )
         subprocess.run(["pdflatex", "-interaction=nonstopmode", "paper"], check=True, capture_output=True)
+        assert b"Overfull" not in Path("paper.log").read_bytes()
 
 
 def test_an_interrupted_sweep_shows_what_it_had_and_resumes(capsys):
@@ -122,6 +129,13 @@ def test_a_policy_that_kills_its_worker_fails_alone():
     get_reusable_executor().shutdown()  # earlier workers are in another folder
     found, _ = run("--policy", "mine.py:Dies", "--workers", "2", status=1)
     assert (found["Mine"], found["Dies"]["status"]) == (run()[0]["Mine"], ["failed"] * 2)
+
+
+def test_a_setting_can_follow_a_horizon_that_is_rounded():
+    words = ["--over", "horizon=31.6,100", "--set", "budget=3,9", "--json", "r.json", "--replicas", "1"]
+    assert main(["sweep", "--instance", "mine.py:shop", "--algorithm", "fixed", *words]) == 0
+    found = json.loads(Path("r.json").read_text("utf-8"))
+    assert (found["horizon"], found["budget"]) == ([32, 100], [3, 9])
 
 
 def test_a_setting_can_follow_what_varies():
