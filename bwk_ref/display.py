@@ -188,7 +188,9 @@ def draw(figure: Figure, panel: matplotlib.figure.FigureBase, paper: bool = Fals
         axes.locator_params("x", nbins=5 if narrow else "auto")
     elif high < 100 * low and sum(low <= 10.0**k <= high for k in range(-12, 13)) < 2:  # too few powers of 10
         ticks: list[float] = []
-        for x in (m * 10.0**k for m in (1, 3, 5, 2, 4, 6, 8, 1.5) for k in range(-12, 13)):
+        marked = [x for s in figure.series if s.style == "curve" for x in np.asarray(s.x, float)]
+        usual = (m * 10.0**k for m in (1, 3, 5, 2, 4, 6, 8, 1.5) for k in range(-12, 13))
+        for x in (*(x for x in marked if x == float(f"{x:.2g}")), *usual):
             if low <= x <= high and all(max(x / t, t / x) ** 4 > high / low for t in ticks):
                 ticks.append(x)  # a quarter of the axis from the others
         axes.set_xticks(ticks, [f"{x:,.12g}" for x in ticks])

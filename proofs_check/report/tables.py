@@ -26,7 +26,7 @@ _ESCAPES |= {"[": "{[}", "*": "{*}", "`": r"\textasciigrave{}", '"': r"\texttt{\
 _MARKS = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327"
 _ACCENTS = dict(zip(_MARKS, "`'^~=u.\"rHvc", strict=True))
 _PLAIN = "ßæÆøØłŁœŒ£€¥§°–—‘’“”"  # pdflatex reads these as they are
-_BOX = r"\begingroup\setlength{\tabcolsep}{3pt}\setbox0\hbox{%"
+_BOX = r"\begingroup\setlength{\tabcolsep}{4pt}\setbox0\hbox{%"
 _FIT = (
     r"}\ifdim\wd0>\linewidth\ifdefined\resizebox\setbox0\hbox{\resizebox{\linewidth}{!}{\box0}}\fi\fi"
     r"\leavevmode\box0\endgroup"
