@@ -80,8 +80,8 @@ class OptimisticLagrange(Algorithm):
         q, U, mean = self.dual_learner.act(), self.U, self.mean
         self.q[:] = q
         self.forecast.predict(context, self.N, mean)
-        if self.free < len(U):
-            return int(self.free)
+        if self.N.min() == 0:
+            return int(self.N.argmin())
         if self.idle > 0:
             return len(U)
         usual, sober = (1 + self.earned) / (1 + self.free), 0.0  # sober: the best payoff with no bonus

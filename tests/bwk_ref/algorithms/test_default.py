@@ -33,6 +33,15 @@ def arms(instance, engine="python"):
     return bwk.run(default, instance, 0, engine=engine).arms
 
 
+def test_an_arm_whose_first_turn_went_to_a_random_arm_is_still_tried():
+    instance = bwk.Stochastic([[0, 0, 0, 1]], [[0, 0, 0, 0]], 20, 20)
+    policy = bwk.OptimisticLagrange()(instance.problem, np.random.default_rng(0))
+    for played in (0, 1, 2, 0):
+        policy.act(np.ones(1))
+        policy.observe(played, 0.0, np.zeros(1))
+    assert policy.act(np.ones(1)) == 3
+
+
 def test_it_picks_by_the_model():
     assert default.choose(table(100).problem) == bwk.Handover(
         bwk.OptimisticLagrange(explore=1, revisit=0.5, change=4, wait=15), bwk.recommended.adversarial
