@@ -178,6 +178,12 @@ TABLES = [
 ]
 AFFORDABLE = {**cases.TWO_CONTEXTS, "costs": [[[0.5], [0.25]]] * 4}
 """No play takes a price to its ceiling, so the bound applies to every policy."""
+DOUBTFUL = [
+    {**cases.COVERING, "rho": [0.75, rho], "horizon": 200, "contexts": contexts}
+    for rho in (-0.5, -0.9375)
+    for contexts in (None, [0, 1])
+]
+"""Forecasts that lean on the averages cannot keep the constraint, so doubt grows."""
 TURNS = {
     **_table(8, shape=[1], sequence=True, horizon=400),
     "rewards": [[0.9, 0.2, 0.3], [0.1, 0.8, 0.3]] * 3,
@@ -194,7 +200,7 @@ CLAIMS = [
         subject=runs.SHIPPED,
         control=faults.dual_with(D=lambda D: 0 * D),
         evidence="pathwise",
-        cases=[*TABLES, TURNS],
+        cases=[*TABLES, TURNS, *DOUBTFUL],
         shrink=halve(least=32),
     ),
     Claim(

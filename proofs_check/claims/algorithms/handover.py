@@ -72,8 +72,21 @@ def confidence(
     step = max(abs(0.5 + (x - 0.5) / p - mean) for x in (0, 1) for mean in (0, 1))
     tail = math.exp(-(Delta**2) / (2 * (T / (4 * p) + step * Delta / 3)))
     yield Inequality(2 * K * (d + 1) * tail, DELTA, "Freedman's tail", tolerance=round_off(1))
+    log = math.log(2 * K * (d + 1) / DELTA)
+    enough = step * (math.sqrt(2 * p * T * log) + 2 * log / 3)  # its variance is at most p·step²
+    yield Inequality(Delta, enough, "and no more than Bernstein asks", tolerance=round_off(4, enough))
     share = min(0.01, (K / (rho * T)) ** (1 / 3) / 4)
     yield Inequality.equal(policy.gamma / rho, share, "the random arms' share", tolerance=round_off(1))
+
+
+def steps(bound: Any, rng: np.random.Generator, K: int, d: int, T: int, rho: float) -> Inequality:
+    config, (B, w), weight = bwk.Handover(SURE, SURE), (rho * T, math.sqrt(T)), rng.uniform(0, 3)
+    Delta = config.rates(K, d, T, B)[1]
+    until_the_last_check, before_the_fallback = weight * (Delta + Delta), w
+    after_the_stop = (rho * Delta + w + 1) / rho  # the rounds that the overspend and the reserve pay for
+    proved = until_the_last_check + before_the_fallback + after_the_stop
+    found = bound(config, weight, K, d, T, B)
+    return Inequality.equal(found / proved, 1, "the bound", tolerance=round_off(4))
 
 
 def _loss(config: bwk.Handover, sequence: bool, **case: Any) -> tuple[bwk.Instance, float, float]:
@@ -180,6 +193,15 @@ CLAIMS = [
             }
         ),
         examples=20,
+    ),
+    Claim(
+        "handover.algebra",
+        "The losses in the four steps of the proof sum to Handover's bound. The control forgets one round.",
+        steps,
+        subject=bwk.Handover.bound,
+        control=lambda *args: bwk.Handover.bound(*args) - 1,
+        evidence="exact",
+        cases=[{"K": 2, "d": 1, "T": 10**6, "rho": 0.5}, {"K": 7, "d": 3, "T": 5_000, "rho": 0.1}],
     ),
     Claim(
         "handover.guarantee",

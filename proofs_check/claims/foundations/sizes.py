@@ -2,15 +2,22 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 from collections.abc import Callable, Iterator
+from types import SimpleNamespace
 from typing import Any
+from unittest import mock
 
 import numpy as np
 
 import bwk_ref as bwk
+from bwk_ref.algorithms.shared.simplex import Simplex
+from bwk_ref.engine import fusion, running
+from bwk_ref.model import contract
 from proofs_check import claims
 from proofs_check.claims.foundations.compare import on_valid_input, same
+from proofs_check.faults import misinformed
 from proofs_check.framework.claim import Case, Claim, Inequality
 
 SIZES = {"arms": (40, 1, 200), "resources": (2, 12, 200), "rounds": (2, 1, 6_000)}
@@ -75,7 +82,12 @@ def rules(part: Callable[[Claim], Any], rng: np.random.Generator, of: str, many:
 
 def _instance(seed: int, **options: Any) -> bwk.Stochastic:
     rng = np.random.default_rng(seed)
-    return bwk.Stochastic(rng.random((4, 3)), rng.random((4, 3, 2)), [50, 70], 200, **options)
+    return bwk.Stochastic(rng.random((4, 3)), rng.random((4, 3, 4)), [50, 70, 60, 90], 200, **options)
+
+
+def _named(name: str) -> Any:
+    mixture, prices = np.array([0.25, 0.25, 0.125, 0.375]), np.full(4, 0.125)
+    return bwk.ALGORITHMS[name].build(bwk.Optimum(_instance(0), 60.0, mixture, prices, 200))
 
 
 @on_valid_input
@@ -83,15 +95,46 @@ def fresh_starts(
     wrap: Callable[[Any], Any], rng: np.random.Generator, name: str, options: Case
 ) -> Iterator[Inequality]:
     table, seed = rng.integers(2**62, size=2).tolist()
-    advice = bwk.Optimum(
-        _instance(table), 60.0, np.array([0.25, 0.25, 0.125, 0.375]), np.array([0.5, 0.25]), 200
-    )
-    policy, used = wrap(bwk.ALGORITHMS[name].build(advice)), _instance(table, **options)
+    policy, used = wrap(_named(name)), _instance(table, **options)
     run = functools.partial(bwk.run, policy, rng=seed, engine="python")
     first = run(used)
     run(used, rng=seed + 1), run(_instance(table + 1, **options))
     yield same(run(used).arms, first.arms, "the same run on the same objects")
     yield same(run(_instance(table, **options)).arms, first.arms, "and on new ones")
+
+
+def _as_written() -> contextlib.AbstractContextManager[Any]:
+    """NumPy runs the methods of a round as they stand. Unlike the fused loops, it checks every shape."""
+    unfused = SimpleNamespace(**vars(fusion) | {"fused": lambda function, owner: function})
+    return mock.patch.multiple(running, fusion=unfused, _classes={})
+
+
+def _fields(part: Any) -> Iterator[Any]:
+    for value in vars(part).values():
+        if isinstance(value, (float, np.ndarray)):
+            yield np.nan_to_num(np.ravel(value).astype(float))
+        elif hasattr(value, "_mark") and not isinstance(value, Simplex):
+            yield from _fields(value)
+
+
+@on_valid_input
+def unfused(
+    wrap: Callable[[Any], Any], rng: np.random.Generator, name: str, options: Case
+) -> Iterator[Inequality]:
+    table, seed = rng.integers(2**62, size=2).tolist()
+    instance, policy, ends = _instance(table, **options), _named(name), []
+    chunk = next(instance.chunks(rng))
+    contexts, rewards, costs, rows = next(chunk.shown(instance.problem, instance.horizon))
+    for factory, manner in ((wrap(policy), contextlib.nullcontext()), (policy, _as_written())):
+        with manner:
+            player = contract.start(factory, instance.problem, np.random.default_rng(seed))
+        for t, row in enumerate(
+            rows[:24]
+        ):  # both are told of the same arms, whatever round-off does to a tie
+            player.act(contexts[row])
+            player.observe(t % (4 if name == "ucb1" else 3), rewards[row], costs[row])
+        ends.append(np.concatenate([[0.0], *_fields(player)]))
+    yield same(ends[0], ends[1], "every number that it keeps", 1e-7 * (1 + abs(ends[1])))
 
 
 def _remembering(policy: Any) -> Callable[..., Any]:
@@ -110,6 +153,12 @@ MODELS: list[Case] = [
     {"contexts": [[0.5], [2], [1], [0]]},
     {"refill": 0.1},
     {"norm": 2},
+]
+NAMED: list[Case] = [
+    *({"name": name, "options": {"preview": entry.preview}} for name, entry in bwk.ALGORITHMS.items()),
+    *({"name": "recommended-default", "options": options} for options in MODELS),
+    *({"name": "lagrange-cbwlc", "options": options} for options in MODELS[:2]),
+    *({"name": name, "options": {"norm": 2}} for name in ("vector-bwk", "vector-bwk-stochastic")),
 ]
 CLAIMS = [
     Claim(
@@ -138,12 +187,16 @@ CLAIMS = [
         subject=lambda policy: policy,
         control=_remembering,
         evidence="exact",
-        cases=[
-            *(
-                {"name": name, "options": {"preview": entry.preview}}
-                for name, entry in bwk.ALGORITHMS.items()
-            ),
-            *({"name": "recommended-default", "options": options} for options in MODELS),
-        ],
+        cases=NAMED,
+    ),
+    Claim(
+        "engine.as-written",
+        "Every named algorithm keeps the same numbers, up to round-off, when NumPy runs its statements as "
+        "written and checks their shapes. The control's fused copy has a budget a thousandth larger.",
+        unfused,
+        subject=lambda policy: policy,
+        control=lambda policy: misinformed(policy, budget=lambda budget: 1.001 * budget),
+        evidence="pathwise",
+        cases=NAMED,
     ),
 ]

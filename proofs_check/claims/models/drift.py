@@ -58,6 +58,8 @@ def rule(parts: runs.Parts, rng: np.random.Generator, **case: Any) -> Iterator[I
     index = seen.payoffs(seen.averages, seen.H[:, None] * seen.radii)
     missed, tolerance = index.max(axis=1) - seen.run.played(index), round_off(len(seen.means), seen.H.max())
     yield Inequality(missed.max(), 0, "the largest index is played", tolerance=tolerance, gauge=False)
+    unset: Any = bwk.SlidingWindow(delta=runs.DELTA)(seen.run.problem, rng)
+    yield Inequality.equal(unset.w, seen.policy().best_window(n, d, case["horizon"], 1), "by default P = 1")
     for T, P in ((case["horizon"], 0.5), (10**6, 3)):
         tuned = math.cbrt((T / P) ** 2 * math.log(2 * (d + 1) * n * T * T / runs.DELTA) * n / 2)
         yield Inequality.equal(

@@ -70,6 +70,8 @@ BURSTS = {
 """Forced rounds come and go, and both prices press against the cap."""
 TIGHT = {"rewards": [[1, 1]], "costs": [[[1], [0.375]]], "rho": [0.0], "refill": 0.375}
 """v = λρ, so all that the bound can spare is what the last forced round leaves of the reserve."""
+AMPLE = {**cases.COVERING, "rho": [2.0, -0.5], "soft": [False, True]}
+"""The hard resource's 1/ρ is below the soft one's λ."""
 TABLES = (cases.REFILLING, PLANNED, BURSTS, cases.ALLOCATION, cases.TWO_CONTEXTS)
 
 CLAIMS = [
@@ -89,7 +91,7 @@ CLAIMS = [
         evidence="pathwise",
         cases=[
             {**table, "horizon": 500, "capped": capped}
-            for table in (*TABLES, {**PLANNED, "shape": [0, 2]}, cases.COVERING)
+            for table in (*TABLES, {**PLANNED, "shape": [0, 2]}, cases.COVERING, AMPLE)
             for capped in (True, False)
         ],
         search=lambda: cases.settings(3, 3, 3, horizon=cases.HORIZONS, capped=st.booleans()),
