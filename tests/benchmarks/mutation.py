@@ -211,14 +211,10 @@ def judge(send, mutant, functions, plan, seconds):
         os._exit(0)
 
     def compiles():
-        if mutant.file in (
-            "engine/pointers",
-            "engine/compiler",
-            "engine/passes",
-        ):  # else a cached kernel runs
+        if mutant.file in ("engine/pointers", "engine/compiler"):  # or else a cached kernel would run
             importlib.import_module("bwk_ref.engine.compiler").ENGINE_SOURCE = mutant.source.encode()
 
-    name, began = "import", time.process_time()
+    name, began, doubtful = "import", time.process_time(), {}
     install(mutant, functions)
     send((name, "error"))
     signal.setitimer(signal.ITIMER_PROF, 10)
@@ -229,11 +225,16 @@ def judge(send, mutant, functions, plan, seconds):
         send((name, "error"))
         signal.setitimer(signal.ITIMER_PROF, 2 + 5 * cost)
         found = outcome(end, *trial)
-        if found not in ("holds", usual, "violated", "error"):  # the claim's other cases have a say
-            signal.setitimer(signal.ITIMER_PROF, seconds)
-            found = outcome(end, *trial, whole=True)
+        if found in KILLED:
+            end(found)
         if found not in ("holds", usual):
+            doubtful.setdefault(trial[1], (name, trial))
+    for name, trial in doubtful.values():  # the claim's other cases have a say
+        send((name, "survived"))
+        signal.setitimer(signal.ITIMER_PROF, seconds)
+        if (found := outcome(end, *trial, whole=True)) != "holds":
             end(found if found in KILLED else "not established")
+    signal.setitimer(signal.ITIMER_PROF, 10)
     name = "import"
     all_trials()
     end("survived")
@@ -263,12 +264,13 @@ class Planner:
         if mutant.name:
             lines = enumerate(linecache.getlines(path), 1)
             numbers = [k for k, line in lines if re.search(rf"\b{mutant.name}\b", line)]
-        wide = mutant.name or mutant.file.startswith("engine/")
+        direct = {name: 1 for k in numbers if k for name in self.by_line[key(path, k)]}
+        wide = mutant.name or mutant.file.startswith("engine/") or not direct
         weights = dict.fromkeys(self.by_file[mutant.file] if wide else self.by_line[key(path, 0)], 0.02)
         if mutant.name or mutant.file not in self.by_file or mutant.file == "engine/pointers":
             others = (name for name in self.trials if "lines" in self.profiles[name])
             weights = {n: 0.02 for n in others if mutant.name or "compiles" in self.profiles[n]} | weights
-        return weights | {name: 1 for k in numbers if k for name in self.by_line[key(path, k)]}
+        return weights | direct
 
     def plan(self, mutant):
         places = mutant.file, (mutant.file, mutant.function), mutant.id.partition(" | ")[0]
@@ -374,7 +376,7 @@ def main(store, which, texts, seconds):
             sent, hung = forked(judge, mutant, loaded, planner.plan(mutant), seconds)
             trial, fate = sent[-1]
             fates[mutant.id] = record = {
-                "fate": "hung" if hung else fate,
+                "fate": "hung" if hung and fate != "survived" else fate,
                 "trial": trial,
                 "claims": sorted({name.split()[0] for name, _ in sent}),
                 "seconds": round(sum(os.times()[:4]) - began, 2),
