@@ -104,15 +104,17 @@ class Repays:
         self.left -= 1
 
 
-@pytest.mark.parametrize("claim", ["share=0.5", "no-worse=recommended-default"])
-def test_breaking_a_soft_constraint_does_not_win(claim):
+@pytest.mark.parametrize(
+    ("claim", "more"), [("share=0.5", {}), ("no-worse", {"reference": fixed(0.5, 0.5, 0)})]
+)
+def test_breaking_a_soft_constraint_does_not_win(claim, more):
     for policy in (fixed(0.65, 0.35, 0), Repays):
-        assert "running violation" in gate(policy, claim, ROI).counterexample.label
-    assert gate(fixed(0.65, 0.35, 0), claim, ROI, violation=4_000).outcome == "holds"
+        assert "running violation" in gate(policy, claim, ROI, **more).counterexample.label
+    assert gate(fixed(0.65, 0.35, 0), claim, ROI, violation=4_000, **more).outcome == "holds"
 
 
 def test_a_failing_reference_is_not_the_policys_fault():
-    result = gate(DEFAULT, "no-worse", FREE, reference=lambda problem, rng: 1 / 0)
+    result = gate(fixed(1, 0, 0), "no-worse", FREE, reference=lambda problem, rng: 1 / 0)
     assert result.outcome == "inconclusive"
     assert "the reference failed" in result.detail
 
