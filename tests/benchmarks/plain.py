@@ -300,7 +300,9 @@ def scale_free(problem):
 
 def optimistic(problem, dual):
     K, d, T, m = problem.null_arm, problem.n_resources, problem.horizon, problem.context_size
-    revisit, size, pace = 2 if "plan" in problem.features else 0.25, m + (not problem.labelled), problem.pace
+    blind, size, pace = "contexts" not in problem.features, m + (not problem.labelled), problem.pace
+    explore, revisit = 1 if blind else 0.25, 3 if "plan" in problem.features else 0.5 if blind else 0.25
+    surprise, left, idle = np.zeros(K), problem.budget * d, 0
     (N, last), (mean, squares), least = np.zeros((2, K)), np.zeros((2, K, d + 1)), np.zeros(d)
     pulls, sums = np.zeros((m, K)), np.zeros((m, K, d + 1))
     inverse, b = np.tile(np.diag([0.1] * m + [1e3]), (K, 1, 1)), np.zeros((K, m + 1, d + 1))
@@ -317,21 +319,26 @@ def optimistic(problem, dual):
             z = np.append((context - centre) / np.sqrt(m * spread / (free + 1) + 1e-300), 1)
             u = inverse @ z
             y, w = np.einsum("ik,ikj->ij", u, b), u @ z
-        if free < K:
-            return free
+        if N.min() == 0 or idle:
+            return N.argmin() if N.min() == 0 else K
         usual, price, weights = (1 + earned) / (1 + free), mean[:, :-1] @ q, np.append(-q, 1)
         affordable = (T - t) * usual / (usual + np.maximum(price, 0))
-        zw = (np.log1p(affordable * w / (K * size)) / 4 + doubt) * w
+        zw = (np.log1p(affordable * w / (K * size)) * explore + doubt) * w
         high = y @ weights + np.sqrt(2 * zw * (squares @ weights**2) / N) + zw * (1 + price - q @ least)
         hope = max(high.max(), 0)
         high += revisit * usual * (free - last) / (K * np.sqrt(T))
         doubt = 0 if (y @ weights).max(initial=0) + q @ pace > 0 else doubt + 0.1
         return high.argmax() if high.max() > 0 else K
 
-    for t in range(T + 1):  # noqa: B007
+    for t in range(T + 1):
         arm, rewards, costs = yield act
+        if idle and arm == K:
+            arm, idle = None, idle - 1
         if arm is not None and arm < K:
             outcome, least = np.append(costs[arm], rewards[arm]), np.minimum(least, costs[arm])
+            surprise[arm] += (rewards[arm] - mean[arm, -1]) * (N[arm] > 0)
+            if blind and abs(surprise[arm]) > 4 * (np.sqrt(squares[arm, -1]) + 4 / 3):
+                N[arm] = surprise[arm] = squares[arm] = pulls[:, arm] = sums[:, arm] = 0
             N[arm] += 1
             squares[arm] += (outcome - mean[arm]) ** 2 * (1 - 1 / N[arm])
             mean[arm] += (outcome - mean[arm]) / N[arm]
@@ -344,7 +351,30 @@ def optimistic(problem, dual):
                 b[arm] += np.outer(z, outcome)
         if arm is not None:
             free, earned = free + 1, earned + rewards[arm]
+        if arm is not None and not problem.features:
+            left, paying = left - costs[arm].sum(), mean[mean[:, -1] > 0]
+            spare = paying[:, :-1].sum(axis=1) >= 1.25 * left / max(T - t - 1, 1)
+            idle = 15 if earned and spare.all() and mean[:, -1].max() <= 4 / T ** (1 / 3) else idle
         q = dual.send(None if arm is None else costs[arm])
+
+
+def handover(problem, first, fallback, rng):
+    K, d, T, rho = problem.null_arm, problem.n_resources, problem.horizon, problem.rho
+    gamma, log = rho * min(0.01, (K / problem.budget) ** (1 / 3) / 4), np.log(200 * K * (d + 1))
+    Delta = (K / gamma + 1) / 2 * (np.sqrt(2 * gamma * T / K * log) + 2 * log / 3)
+    totals, own, act = np.zeros((K, d + 1)), np.zeros(d + 1), next(first)
+    for t in range(1, T + 2):
+        arm, exploring = act(np.ones(1), None, None), rng.random(2)[1] < gamma
+        arm, rewards, costs = yield int(K * rng.random()) if exploring else arm
+        act, outcome = first.send((arm, rewards, costs)), np.append(rewards[arm], costs[arm])
+        own += outcome
+        if exploring:
+            totals[arm] += (outcome - 0.5) * K / gamma
+        if t % int(T**0.5) == 0:
+            low, high = ((0.5 + (totals + side * Delta) / t).clip(0, 1) for side in (-1, 1))
+            best = -linprog(-low[:, 0], np.vstack([high[:, 1:].T, np.ones(K)]), [*[rho] * d, 1]).fun
+            if own[0] < t * best or own[1:].max() > rho * (t + Delta):
+                yield from fallback
 
 
 def _margin(advice):
@@ -363,9 +393,10 @@ ON_ONE_DUAL = {
 
 def policy(name, problem, advice, rng):
     if name == "recommended-default":
-        if not problem.features:
-            return policy("recommended-stochastic", problem, advice, rng)
         dual = scale_free(problem)
+        if not problem.features:
+            safe = policy("recommended-adversarial", problem, advice, rng)
+            return handover(problem, optimistic(problem, dual), safe, rng)
         return best_reply(dual) if "preview" in problem.features else optimistic(problem, dual)
     if name in ON_ONE_DUAL:
         return ON_ONE_DUAL[name](problem, advice)

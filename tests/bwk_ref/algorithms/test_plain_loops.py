@@ -9,7 +9,7 @@ from bwk_ref.model import contract
 
 T = 400
 # Their LPs have many optima until every arm has been measured.
-TIED = ("ucb-bwk", "recommended-stochastic", "recommended-default")
+TIED = ("ucb-bwk", "recommended-stochastic")
 TOLERANCE = 1e-7  # that of linprog
 
 
@@ -115,7 +115,7 @@ def test_the_plain_loop_is_the_default(kind):
     [
         ("dual-descent", bwk.DualDescent(bwk.Uncapped(step=0.1))),
         ("refill-primal-dual", bwk.LagrangeCBwLC(dual=bwk.Capped(cap=99))),
-        ("recommended-default", bwk.OptimisticLagrange(explore=0.24, revisit=2)),
+        ("recommended-default", bwk.OptimisticLagrange(explore=0.24, revisit=3)),
         ("sliding-window", bwk.SlidingWindow(delta=0.04)),
     ],
 )
