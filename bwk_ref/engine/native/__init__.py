@@ -9,7 +9,7 @@ Read from the top:
     runner      shares a run's rounds with the interpreter, and compares the two
     program     translates until the kinds of all fields settle, and calls LLVM
     translator  follows the syntax that `source` finds, with `objects` for attributes
-    of_python, of_numpy, draws
+    of_python, of_numpy, draws, old_draws
                 stand-ins for the libraries' functions, written in the Python that can be translated
     scalars, arrays, lists, c_api
                 the primitives from which those are built

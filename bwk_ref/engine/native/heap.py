@@ -50,6 +50,9 @@ MAX_ITEMS = 4_096
 LARGE = 2**18
 """An array of more bytes is not saved whole. Its owner's word is odd, and each write to it is noted."""
 
+SPARE = 48
+"""The bytes from a RandomState's `bitgen_t` to the flag, and then the value, of the normal that it keeps."""
+
 FOREIGN = {*sys.stdlib_module_names, "numpy", "scipy"} - {"__main__"}
 NUMBERS = {cls: (Number(item), int(cls is not item)) for item in DTYPES for cls in (item, DTYPES[item].type)}
 LISTS = (list, collections.deque, dict, collections.defaultdict)
@@ -174,10 +177,21 @@ class Image:
             return self._tuple(value, value, site)
         if cls in GENERATORS:
             self.generators.append(value.bit_generator if cls is GENERATORS[0] else value._bit_generator)
-            return self._keep(value, Generator(cls), [bitgen_address(self.generators[-1])])
+            address = bitgen_address(self.generators[-1]) if cls is GENERATORS[0] else self._old(value)
+            return self._keep(value, Generator(cls), [address])
         return self._unusable(
             value, "an integer of over 64 bits" if cls is int else f"of the type {cls.__name__}"
         )
+
+    def _old(self, value: Any) -> int:
+        """A RandomState holds its own `bitgen_t`, then that one's address, and then its spare normal."""
+        words = np.ctypeslib.as_array(
+            (ctypes.c_int64 * (type(value).__basicsize__ // 8)).from_address(id(value))
+        )
+        (k,) = np.flatnonzero(words == id(value) + 8 * np.arange(len(words)) - (SPARE - 8))
+        self.arrays.append(words[k + 1 : k + 3])
+        self.contents.append(("the random generator", self.arrays[-1]))
+        return int(words[k])
 
     def _unusable(self, value: Any, what: str) -> tuple[Kind, list[int]]:
         return self._keep(value, Unusable(what), [id(value)])

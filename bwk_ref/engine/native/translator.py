@@ -11,7 +11,18 @@ from typing import Any
 
 import numpy as np
 
-from bwk_ref.engine.native import arrays, draws, heap, lists, objects, of_numpy, of_python, scalars, source
+from bwk_ref.engine.native import (
+    arrays,
+    draws,
+    heap,
+    lists,
+    objects,
+    of_numpy,
+    of_python,
+    old_draws,
+    scalars,
+    source,
+)
 from bwk_ref.engine.native.emitter import (
     NONE,
     NOTHING,
@@ -33,7 +44,7 @@ from bwk_ref.engine.native.kinds import Array, Constant, Function, List, Number,
 MAX_TURNS = 10**8
 """Of users' loops in one call. An endless loop must reach the interpreter, where it can be stopped."""
 
-LIBRARY = {module.__name__ for module in (of_python, of_numpy, draws)}
+LIBRARY = {module.__name__ for module in (of_python, of_numpy, draws, old_draws)}
 OPERATORS: dict[type, Any] = {
     **{ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast.Div: np.divide, ast.Pow: np.power},
     **{ast.FloorDiv: np.floor_divide, ast.Mod: np.remainder, ast.MatMult: np.matmul},

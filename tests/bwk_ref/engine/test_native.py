@@ -91,6 +91,10 @@ GROUPS = {
         np.random.random(m); np.random.randint(n); np.random.choice(n, p=p); np.random.choice(k)
         np.random.uniform(0, 2)
     """,
+    "old draws": """
+        np.random.beta(y, 1 + k); np.random.beta(2, u); np.random.beta(1, y); np.random.normal(x, y)
+        np.random.randn(); np.random.randn(2, m); np.random.binomial(1, y); np.random.binomial(1, i > 1)
+    """,
     "containers": """
         max(range(n), key=floats.__getitem__); sum(floats); sum(x); sum(a * b for a, b in zip(floats, y))
         max(floats); min(range(n), key=lambda j: x[j]); max((v, j) for j, v in enumerate(floats))
