@@ -53,6 +53,8 @@ LARGE_BUDGET = arms(1, (0.1, 0.1), (1, 0.1), (0.1, 0.1), horizon=LONGEST)
 COARSE: Case = {"trusted": 256_000}
 """Of a case aimed at gross faults: a loss that clearly heads for 0 is not followed until it is small."""
 USELESS, WINNER = (0.02, 0.3), (0.98, 0.3)
+CLOSE_REWARDS = (0.477, 0.523, 0.477), (0.501, 0.522, 0.501), (0.522, 0.501), (0.501, 0.522)
+"""Pairs too: among three, the stale index of a neglected arm can push the wrong one out of a near tie."""
 
 # No pace, cost or optimal mixture is a round number, so that rounding loses something.
 STOCHASTIC = {
@@ -64,7 +66,7 @@ STOCHASTIC = {
     "small-gap": Family(
         "a good arm is not told from the best: rounded estimates, a fixed temperature or tolerance, or a "
         "stale importance weight",
-        [arms(1, (low, 0.2), (high, 0.2), (low, 0.2)) for low, high in ((0.477, 0.523), (0.501, 0.522))],
+        [arms(1, *((reward, 0.2) for reward in rewards)) for rewards in CLOSE_REWARDS],
     ),
     "exploration": Family(
         "an arm that starts unluckily is never tried again: too little exploration, or no optimism",

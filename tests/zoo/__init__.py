@@ -116,7 +116,7 @@ SMALL = [
             small.KeepsReserve,
             held_out.WholeUnitsADay,
         ),
-        "small-gap": (small.RoundedRewards, small.FixedTemperature, held_out.WarmFloor),
+        "small-gap": (small.RoundedRewards, small.FixedTemperature, held_out.WarmFloor, held_out.NearTies),
         "low-price": (small.PriceFloor, held_out.LeastProfit),
         "pacing": (small.Hasty,),
         "time": (held_out.Recalibrates,),

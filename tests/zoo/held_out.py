@@ -107,3 +107,13 @@ class WarmFloor(Cooling):
 
     def temperature(self):
         return max(super().temperature(), 0.05)
+
+
+class NearTies(Pacer):
+    """Indices within 0.04 of the best count as tied, and the last one wins"""
+
+    def act(self):
+        if self.t < self.n:
+            return self.t
+        index = np.minimum(self.values() + self.bonus(), 1)
+        return int(np.flatnonzero(np.isclose(index, index.max(), atol=0.04))[-1])
