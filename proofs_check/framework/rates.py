@@ -34,6 +34,8 @@ LARGE = 100_000
 """A smaller total may be the price of telling close arms apart, which looks linear until it is paid."""
 LOGS_TO_PASS, LOGS_TO_CONVICT = 1.25, 2
 """A factor ln(T)^k adds k/ln T to the power that is measured."""
+ROUND_OFF = 1e-10
+"""A loss per round that is no larger may be the error of a long sum."""
 NOISE = 3
 """A total below so many times T^rate has no power that can be measured."""
 
@@ -44,6 +46,7 @@ class Ladder:
 
     horizons: list[int] = field(default_factory=list)
     losses: list[float] = field(default_factory=list)
+    in_rounds: bool = True  # else a share of T means nothing to a reader
 
     @staticmethod
     def of(measure: Measure, horizons: list[int]) -> Ladder:
@@ -86,7 +89,8 @@ class Ladder:
     def __str__(self) -> str:
         shares = ", ".join(f"{self.share(k):.2%} at T = {T:,}" for k, T in enumerate(self.horizons))
         grows = f", and the total grows as T^{self.power():.2f}" if min(self.losses[-2:]) > 0 else ""
-        return f"the loss per round is {shares}{grows}"
+        totals = ", ".join(f"{x:.4g} at T = {T:,}" for x, T in zip(self.losses, self.horizons, strict=True))
+        return f"the loss per round is {shares}{grows}" if self.in_rounds else f"the loss is {totals}{grows}"
 
 
 def rungs(longest: int, least: int = 3) -> list[int]:
@@ -159,6 +163,8 @@ class Growth:
         horizon, total = ladder.horizons[-1], ladder.losses[-1]
         if horizon < self.settled or total <= self.excused * math.sqrt(horizon):
             return None
+        if self.scale is None and min(map(ladder.share, (-3, -2, -1))) <= ROUND_OFF:
+            return None  # a loss that has only just appeared seems to grow at any power
         large = self.scale is None or total > LARGE
         stated = 0.0 if self.rate is None else _logs(self.rate, LOGS_TO_CONVICT, horizon)
         if self.rate is not None and len(ladder.losses) > 3:
@@ -171,7 +177,7 @@ class Growth:
 
     def judge(self, measure: Measure, label: str = LABEL) -> Inequality:
         """Climbs until the loss passes or convicts. It raises Undecided if the ladder ends first."""
-        ladder = Ladder()
+        ladder = Ladder(in_rounds=self.scale is not None)
         for horizon in rungs(self.longest, 3 if self.rate is None else 4):
             ladder.add(horizon, measure(horizon))
             if len(ladder.losses) < 3:

@@ -104,3 +104,9 @@ def test_a_users_claim_states_a_rate():
     assert verify(claim, controls=True, workers=1).ok
     with pytest.raises(bwk.InputError, match="at least 1,000"):
         grows_at_most(math.sqrt, 0.5, longest=10)
+
+
+@pytest.mark.parametrize("loss", [lambda T: 2 - 1e6 / T, lambda T: T > 300_000, lambda T: 1e-18 * T * T])
+def test_a_loss_that_has_only_just_appeared_or_is_round_off_refutes_no_rate(loss):
+    with pytest.raises(Undecided, match=r"the loss is \S+ at T = 16,000"):
+        grows_at_most(loss, 0.5)
