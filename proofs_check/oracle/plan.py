@@ -4,6 +4,7 @@ The clock chooses only that one number. With it and the seed, the result is fixe
 """
 
 import contextlib
+import functools
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,7 +22,7 @@ from proofs_check.framework.verdict import Result
 
 HORIZONS: list[int] = [1_000 * STEP**k for k in range(9)]
 RUN_SECONDS = {"quick": 30, "thorough": 400}
-"""What the longest run may take. That of SETTLED rounds, which can convict, may take thrice as long."""
+"""What the longest run may take. Thrice that for the first that can convict; less if none can pass."""
 PROBE_SECONDS, PROBE_ROUNDS = 0.25, 64_000
 WAITING = 5e-4
 """A round that takes longer by the wall clock waits for something. Less may be the machine's load."""
@@ -35,16 +36,19 @@ class Plan(NamedTuple):
     estimate: str
 
 
-def _probe(claim: Claim) -> Result:
-    """Times ever longer runs. The result has the seconds of a round, and the compiler's obstacle."""
+def _probe(claims: Sequence[Claim], claim: Claim) -> Result:
+    """Times ever longer runs of the first case that the policy does not decline.
+
+    The result has the seconds of a round, and the compiler's obstacle.
+    """
     attempt, pace = Attempt(), 0.0
     subject = claim.subject if claim.subject.engine == "python" else replace(claim.subject, engine=attempt)
 
     def timed(horizon: int) -> float:
-        now.rounds = 0
-        with contextlib.suppress(Inconclusive):
-            short, rng = replace(subject, longest=horizon), np.random.default_rng(0)
-            (claim.glance or claim.evaluate)(short, rng, **claim.cases[0])
+        now.rounds, short = 0, replace(subject, longest=horizon)
+        for each, case in ((c, case) for c in claims for case in c.cases if not now.rounds):
+            with contextlib.suppress(Inconclusive):
+                (each.glance or each.evaluate)(short, np.random.default_rng(0), **case)
         return (now.seconds if now.seconds > WAITING * now.rounds else now.cpu_seconds) / now.rounds
 
     with contextlib.suppress(Exception):  # the checks will report it
@@ -58,8 +62,8 @@ def _probe(claim: Claim) -> Result:
 
 
 def _affordable(pace: float, profile: Profile) -> int:
-    limit = RUN_SECONDS[profile]
-    return max((T for T in HORIZONS if pace * T <= limit * (3 if T == SETTLED else 1)), default=HORIZONS[0])
+    limits = {T: RUN_SECONDS[profile] * (3 if T == SETTLED else 2 / 3 if T < LEAST else 1) for T in HORIZONS}
+    return max((T for T in HORIZONS if pace * T <= limits[T]), default=HORIZONS[0])
 
 
 def _long(claim: Claim) -> bool:
@@ -81,7 +85,7 @@ def planned(
         asked = validation.count(longest, "longest")
         longest = min(HORIZONS, key=lambda T: abs(math.log(T / asked)))
     elif timed and profile in RUN_SECONDS:
-        (probe,) = containment.in_child(_probe, timed[:1])
+        (probe,) = containment.in_child(functools.partial(_probe, timed), timed[:1])
         if probe.outcome == "holds":
             pace, longest = probe.seconds, _affordable(probe.seconds, profile)
             notes += [f"Not compiled, so interpreted: {probe.detail}"] if probe.detail else []

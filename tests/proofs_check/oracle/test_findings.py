@@ -11,6 +11,7 @@ from proofs_check import Claim, Inequality, check, verify
 from proofs_check.framework import progress
 from proofs_check.framework.rates import LONGEST, SETTLED
 from proofs_check.oracle import plan
+from proofs_check.oracle.checks import checks
 from proofs_check.recording.loss import loss_of
 from proofs_check.report.model import Figure, Heading
 
@@ -114,6 +115,17 @@ def test_a_vacuous_check_says_what_was_earned_and_when_it_could_decide():
     assert result.outcome == "vacuous"
     assert "earned 600, 75.0% of the target 800" in result.detail
     assert "from about T = 8,000" in result.detail
+
+
+def test_a_policy_that_declines_the_first_instance_is_timed_on_another(monkeypatch):
+    def picky(problem, rng):
+        if problem.n_arms > 3:
+            raise bwk.InputError("two arms at most")
+        return pacers.Pacer(problem, rng)
+
+    monkeypatch.setitem(plan.RUN_SECONDS, "quick", 0)
+    monkeypatch.setattr(plan, "PROBE_ROUNDS", 1_000)
+    assert "--longest 1000" in plan.planned(checks(picky, "no-regret"), "quick", None).note
 
 
 def test_a_slow_policy_gets_a_named_plan_that_neither_convicts_nor_clears(monkeypatch):
