@@ -143,8 +143,9 @@ def _number(asked: Mapping[str, str], name: str, what: str, example: str, most: 
     if name not in asked:
         return None
     try:
-        value = float(asked[name])
-    except ValueError:
+        top, slash, bottom = asked[name].partition("/")
+        value = float(top) / (float(bottom) if slash else 1)
+    except (ValueError, ZeroDivisionError):
         raise InputError(
             f"give {what} as in {example}, not {f'{name}={asked[name]}'.rstrip('=')!r}"
         ) from None

@@ -138,7 +138,7 @@ def _own_case(case: Case, appraiser: Appraiser) -> Case:
     """Its arms may be close and its prices high, so a loss of a textbook bound's order never convicts."""
     problem = appraiser.instance.problem
     excused = EXCUSED * (1 + appraiser.q.sum()) * (problem.n_arms * problem.context_size) ** 0.5
-    least, scale = min(problem.horizon, rates.LONGEST), appraiser.opt / problem.horizon
+    least, scale = min(problem.horizon, rates.LONGEST), appraiser.opt / problem.horizon or 1.0
     return {**case, "least": least, "scale": scale, "excused": float(excused)}
 
 
@@ -176,6 +176,8 @@ def no_regret(subject: Subject, request: Request, name: str) -> list[Claim]:
         )
 
     if own:
+        if not any(each.opt > 0 or each.instance.problem.soft.any() for each in appraisers):
+            raise InputError("nothing can be earned on these instances, so no policy has any regret")
         listed = cases.own_cases(own)
         return [
             claim("instances", listed if name in request.bounds else list(map(_own_case, listed, appraisers)))

@@ -174,3 +174,18 @@ def test_on_your_instance_the_loss_is_a_share_of_what_can_be_earned():
     options = {"instances": poor, "select": "no-regret", "workers": 1, "longest": 256_000}
     assert check(bwk.Fixed([0, 1]), "no-regret", **options).status == 3
     assert check(bwk.Fixed([1, 0]), "no-regret", **options).ok
+
+
+def test_a_rate_may_be_a_fraction():
+    assert any("T^0.666667" in claim.statement for claim in checks(pacers.Pacer, "rate=2/3"))
+    with pytest.raises(bwk.InputError, match="as in rate"):
+        checks(pacers.Pacer, "rate=1/0")
+
+
+def test_a_benchmark_of_0_is_bad_input_unless_there_is_a_constraint_to_keep():
+    idle, busy = bwk.Fixed([0, 1]), bwk.Fixed([1, 0])
+    with pytest.raises(bwk.InputError, match="nothing can be earned"):
+        checks(idle, "no-regret", instances=bwk.Stochastic([[0.0]], [[[0.5]]], 100, 1_000, preview=True))
+    covering = bwk.Stochastic([[0.0]], [[[-0.5]]], -100, 1_000, soft=True)
+    verdict = check(busy, "no-regret", instances=covering, select="no-regret", longest=256_000, workers=1)
+    assert verdict.ok, verdict
