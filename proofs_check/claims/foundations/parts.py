@@ -32,7 +32,7 @@ class _Careless:
         if any((array != -7).any() for array in self.kept):
             raise ValueError("an array that it was handed has changed")
         answer = np.array(getattr(self.part, method)(*args)).tolist()
-        self.kept = [arg for arg in args if isinstance(arg, np.ndarray)] or self.kept
+        self.kept = self.kept[-4:] + [arg for arg in args if isinstance(arg, np.ndarray)]
         for array in self.kept:
             array[:] = -7
         return answer
