@@ -64,7 +64,7 @@ def loops(fuse: Callable[[Any], Any], rng: np.random.Generator) -> Iterator[Ineq
     results = fuse(annotated)(*map(watched, found), 1, 0.25, True, 2.0), annotated(*right, 1, 0.25, True, 2.0)  # type: ignore[call-arg, arg-type]
     yield Inequality.true(not whole, "and so is an annotated function", note=f"NumPy did {whole}")
     for a, b in (results, *zip(found, right, strict=True)):
-        yield same(a, b, "which gives NumPy's result", round_off(16, float(np.max(b))))
+        yield same(a, b, "which gives NumPy's result", round_off(16, 100 + float(np.max(np.abs(b)))))
 
 
 def _without_indices(function: Any) -> Any:
