@@ -2,13 +2,29 @@
 
 from __future__ import annotations
 
-import math
+from math import ldexp
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[np.float64]
+Real: TypeAlias = float
+
+
+def exp(x: Real) -> Real:
+    """e^x for x ≤ 709, within 1 ulp; or 0 for x < −708.
+
+    Each C library rounds `math.exp` in its own way, and none takes a vector. This has the same bits anywhere.
+    """
+    if x < -708.0:
+        return 0.0
+    k = (x * 1.4426950408889634 + 6755399441055744.0) - 6755399441055744.0  # x/ln 2, rounded
+    r = (x - k * 0.6931471803691238) - k * 1.9082149292705877e-10  # x − k ln 2, with an exact first term
+    s = r * r  # odd/even is tanh(r/2), to 10^−18
+    odd = r * (504.16343133001004 + s * (14.002918195388142 + s * 0.03331713825569165))
+    even = 1008.3268626600201 + s * (112.03307494577514 + s)
+    return ldexp(1.0 + (odd + odd) / (even - odd), int(k))
 
 
 def dot(a: Array, b: Array) -> float:
@@ -33,10 +49,11 @@ def softmax(scores: Array, rate: float, out: Array) -> float:
     top, total = float(largest(scores)), 0.0
     for i in range(len(scores)):
         gap = float(scores[i]) - top
-        out[i] = weight = math.exp(rate * gap) if gap < 0 else 1.0
+        out[i] = weight = exp(rate * gap) if gap < 0 else 1.0
         total += weight
+    share = 1 / total
     for i in range(len(scores)):
-        out[i] /= total
+        out[i] *= share
     return total
 
 

@@ -58,9 +58,8 @@ class BernsteinUCB(Algorithm):
         self.c, self.enough, self.B, self.rho = float(self.explore), self.vanish * B / K, B, B / T
         self.budget_left, self.rounds_left, self.paid = B - reserve(problem), T, False
         self.lp, self.b, self.max_cost = simplex(K, d), np.zeros(d), np.full(d, problem.max_cost)
-        self.x, self.m = np.zeros(
-            (2, d + 1)
-        )  # an arm's outcomes and their averages: the costs, then the reward
+        # An arm's outcomes and their averages: the costs, then the reward.
+        self.x, self.m = np.zeros((2, d + 1))
         self.N, self.sums, self.squares = np.zeros(K), np.zeros((K, d + 1)), np.zeros((K, d + 1))
         self.UCB, self.LCB = np.ones(K), np.zeros((K, d))
 
@@ -73,7 +72,11 @@ class BernsteinUCB(Algorithm):
         self.rounds_left -= 1
         if reward > 0 and not self.paid:  # a start in which nothing paid does not say which arm is best
             self.paid = True
-            self.UCB[:], self.LCB[:], self.N[:], self.sums[:], self.squares[:] = 1.0, 0.0, 0.0, 0.0, 0.0
+            self.UCB[:] = 1.0
+            self.LCB[:] = 0.0
+            self.N[:] = 0.0
+            self.sums[:] = 0.0
+            self.squares[:] = 0.0
         elif arm < len(self.N):
             x, m = self.x, self.m
             x[:-1] = np.minimum(cost / self.max_cost, 1.0)

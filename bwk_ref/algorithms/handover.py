@@ -87,7 +87,8 @@ class Handover(Algorithm):
         self.t, self.earned = self.t + 1, self.earned + reward
         self.spent += cost
         if self.t % self.period == 0:
-            self.behind = self.earned < self.target() or self.spent.max() > self.rho * (self.t + self.Delta)
+            overspent = self.spent.max() > self.rho * (self.t + self.Delta)
+            self.behind = self.earned < self.target() or overspent
 
     def target(self) -> float:
         """What the best mixture would have earned so far, at the least."""

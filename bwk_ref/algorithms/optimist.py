@@ -133,7 +133,8 @@ class OptimisticLagrange(Algorithm):
         """Whether every arm is poor, and each that pays at all leaves time to spare."""
         r, spend = self.mean[:, -1], SPARE * self.left / max(self.T - self.t, 1)
         for i in range(len(r)):
-            if r[i] > self.poor or (r[i] > 0 and self.mean[i, :-1].sum() < spend):
+            cost = self.mean[i, :-1].sum()
+            if r[i] > self.poor or (r[i] > 0 and cost < spend):
                 return False
         return self.earned > 0
 

@@ -10,6 +10,7 @@ import contextlib
 import functools
 import hashlib
 import inspect
+import math
 import struct
 import sys
 import textwrap
@@ -26,7 +27,7 @@ from numba.core.registry import cpu_target
 
 from bwk_ref.engine import fusion, memory, passes
 from bwk_ref.engine.memory import ArrayKind, Kind, Memory, Shape
-from bwk_ref.engine.pointers import NODES, NUMBERS, Node, borrowed
+from bwk_ref.engine.pointers import NODES, NUMBERS, Node, borrowed, scaled
 from bwk_ref.engine.state import CompileError
 
 ENGINE_SOURCE = b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py")))
@@ -70,7 +71,7 @@ def _rebound(function: FunctionType) -> FunctionType:
 
     def compiled(helper: Any) -> Any:
         if not isinstance(helper, FunctionType) or helper is function:
-            return helper
+            return scaled if helper is math.ldexp else helper
         if (key := _digest(helper)) not in _dispatchers:
             _dispatchers[key] = numba.njit(
                 _rebound(helper), no_cpython_wrapper=True, forceinline=True, **OPTIONS

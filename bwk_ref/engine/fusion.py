@@ -31,6 +31,10 @@ LOOPS = {
     "argmax": "{a}, {a}top = 0, -1e999\nfor {k} in range({size}):\n{body}    {a}x = {entry}\n"
     "    if {a}x > {a}top: {a}, {a}top = {k}, {a}x\n",
 }
+LOOPS |= {
+    name.replace("max", "min"): LOOPS[name].replace("-1e999", "1e999").replace(">", "<")
+    for name in ("max", "argmax")
+}
 CONDITIONAL = (ast.IfExp, ast.BoolOp, ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 """Their parts may not be evaluated, so no loop is moved out of them."""
 
@@ -183,6 +187,8 @@ class _Fuser(ast.NodeTransformer):
                     initial = self.once(option.value)
                 entry = self.entry(operand, [k], body)
                 return ast.Name(self.reduce(kind, k, body, entry, self.before, initial), ast.Load())
+            case ast.IfExp(test, first, second):
+                return ast.IfExp(self.visit(test), first, second)
             case ast.Call(ast.Name() | ast.Attribute()) if not (
                 self.rank.entrywise(node) and self.rank(node)
             ):

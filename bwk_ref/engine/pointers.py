@@ -105,6 +105,17 @@ def borrowed(_: Any, arrays: Any) -> Any:
     return arrays(arrays), build
 
 
+@extending.intrinsic  # type: ignore[untyped-decorator]
+def scaled(_: Any, x: Any, k: Any) -> Any:
+    """`ldexp` with no call, where 2^k is a normal float."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        exponent = builder.shl(builder.add(args[1], WORD(1023)), WORD(52))
+        return builder.fmul(args[0], builder.bitcast(exponent, ir.DoubleType()))
+
+    return types.float64(types.float64, types.int64), build
+
+
 def _unbox(node: Node, address: Any, c: Any) -> Any:
     return extending.NativeValue(c.builder.bitcast(c.pyapi.long_as_voidptr(address), WORD.as_pointer()))
 

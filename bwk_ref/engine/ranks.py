@@ -10,11 +10,13 @@ from typing import Any
 
 import numpy as np
 
+from bwk_ref import numerics
+
 ANNOTATED = {"int": 0, "float": 0, "bool": 0, "Real": 0, "Array": 1, "Indices": 1, "Matrix": 2}
 """A function that returns `Real` works on numbers, and on arrays entry by entry."""
 
 ENTRYWISE: dict[Any, Any] = {
-    np.exp: math.exp,
+    np.exp: numerics.exp,
     np.log: math.log,
     np.sqrt: math.sqrt,
     np.power: math.pow,
@@ -94,7 +96,9 @@ class Ranks:
                 return 0
             case ast.Call(_, arguments) if self.entrywise(node):
                 return max(map(self, arguments))
-            case ast.Call(ast.Attribute(operand, "sum" | "max" | "argmax"), []) if self(operand) == 1:
+            case ast.Call(ast.Attribute(operand, "sum" | "max" | "min" | "argmax" | "argmin"), []) if (
+                self(operand) == 1
+            ):
                 return 0
             case ast.Call(ast.Attribute(source, "random"), size, []):
                 if isinstance(self.value(source), np.random.Generator) and not any(map(self, size)):

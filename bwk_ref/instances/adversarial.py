@@ -38,7 +38,7 @@ class Adversarial(Instance):
         self.contexts = self._contexts_of(len(r))
 
     def chunks(self, rng: np.random.Generator) -> Iterator[Chunk]:
-        for start, end in self.spans():
+        for start, end in self.spans(drawn=False):
             yield Chunk(self.rewards, self.costs, np.arange(start, end), self.contexts)
 
     def outcomes(self) -> tuple[Matrix, Array]:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from bwk_ref.benchmarks import lp_bound
 from bwk_ref.instances.adversarial import Adversarial, sequence_of
-from bwk_ref.model import Array, Indices, Matrix, validation
+from bwk_ref.model import Array, Matrix, validation
 from bwk_ref.model.errors import InputError
 from bwk_ref.model.instance import Chunk, Instance, Optimum
 from bwk_ref.model.labels import Order
@@ -70,17 +70,15 @@ class Stochastic(Instance):
     def _scenarios(self, chance: Array) -> tuple[Array, Matrix, Array]:
         return chance, self._rewards, self._costs
 
-    def _rows(self, rng: np.random.Generator) -> Iterator[Indices]:
+    def chunks(self, rng: np.random.Generator) -> Iterator[Chunk]:
         cdf = None if self._weights is None else np.cumsum(self._weights)
-        for start, end in self.spans():
+        for start, end in self.spans(drawn=cdf is not None):
             if cdf is None:
-                yield rng.integers(len(self._rewards), size=end - start)
+                rows = rng.integers(len(self._rewards), size=end - start)
             else:
                 draws = np.sort(rng.random(end - start)) * cdf[-1]  # sorted keys are found much faster
-                yield rng.permutation(np.searchsorted(cdf, draws, side="right"))
-
-    def chunks(self, rng: np.random.Generator) -> Iterator[Chunk]:
-        return (Chunk(self._rewards, self._costs, rows, self._contexts) for rows in self._rows(rng))
+                rows = rng.permutation(np.searchsorted(cdf, draws, side="right"))
+            yield Chunk(self._rewards, self._costs, rows, self._contexts)
 
     def benchmark(self) -> Optimum:
         return lp_bound(self)
@@ -116,9 +114,8 @@ class Bernoulli(Stochastic):
 
     def chunks(self, rng: np.random.Generator) -> Iterator[Chunk]:
         (largest, chance), z = self._heads, self._contexts
-        rows = self._rows(rng)
         for start, end in self.spans():
-            row = slice(1) if z is None else next(rows)
+            row = slice(1) if z is None else rng.integers(len(z), size=end - start)
             rewards, costs = (
                 _coins(rng, self._rewards[row], end - start),
                 _coins(rng, chance[row], end - start),

@@ -10,6 +10,7 @@ import numpy as np
 from bwk_ref.model import Array, Problem, validation
 from bwk_ref.model.constraints import reserve
 from bwk_ref.model.rule import Rule
+from bwk_ref.numerics import exp
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class ScaleFree(Rule):
             if self.G[j] > 0:
                 eta = 1 / math.sqrt(self.G[j])
                 self.theta[j] = min(max(self.theta[j] + eta * g, 0.0), self.ceiling)
-                self.q[j] = self.b * eta * (math.exp(self.theta[j]) - 1)
+                self.q[j] = self.b * eta * (exp(self.theta[j]) - 1)
         self.t += 1
 
     def forced(self) -> None:

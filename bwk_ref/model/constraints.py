@@ -33,7 +33,7 @@ class Constraint(Protocol):
 
 @state
 class Account:
-    """FREE while ‖spent + reserve‖_p is below the ceiling, and otherwise `exhausted`.
+    """FREE while ‖spent + reserve‖_p is below the ceiling, and otherwise OVER.
 
     Its vectors are Python's arrays, whose entries the interpreter reads thrice as fast as NumPy's.
     """
@@ -43,7 +43,6 @@ class Account:
     limit: array[float]  # the ceiling less the reserve
     ceiling: float
     norm: float
-    exhausted: int = OVER
     status: int = FREE
 
     def charge(self, cost: Array) -> None:
@@ -59,7 +58,7 @@ class Account:
             for j in range(len(cost)):
                 load += math.pow(1 - (limit[j] - spent[j]) / self.ceiling, self.norm)
             fits = load < 1
-        self.status = FREE if fits else self.exhausted
+        self.status = FREE if fits else OVER
 
 
 @state

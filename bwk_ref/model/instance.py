@@ -51,9 +51,9 @@ class Chunk(NamedTuple):
     def _checked(self, problem: Problem, most: int) -> tuple[Matrix, Array, Indices]:
         """Compiled code checks no index itself."""
         size, rows = len(self.rewards), np.ascontiguousarray(self.rows, np.int64)
-        r, c = (np.ascontiguousarray(table, np.float64) for table in (self.rewards, self.costs))
+        r, c = np.ascontiguousarray(self.rewards, np.float64), np.ascontiguousarray(self.costs, np.float64)
         fitting = [(size,), (size, problem.context_size)] if "contexts" in problem.features else [()]
-        if (given := np.shape(self.contexts)) not in fitting:  # type: ignore[arg-type]
+        if (given := () if self.contexts is None else np.shape(self.contexts)) not in fitting:
             raise InputError(
                 f"a chunk's contexts have the shape {given}; the option `contexts` asks {fitting[-1]}"
             )
@@ -109,10 +109,13 @@ class Instance(Units, ABC):
         """Every round's rewards and costs, in the model's units, if they are fixed in advance."""
         raise InputError("this takes a sequence, such as trace.sequence(); or use lp_bound(instance)")
 
-    def spans(self) -> Iterator[tuple[int, int]]:
-        """The first round and the end of each chunk, so that memory does not grow with T."""
+    def spans(self, drawn: bool = True) -> Iterator[tuple[int, int]]:
+        """The first round and the end of each chunk, so that memory does not grow with T.
+
+        They are longer if no outcome is `drawn`, but only rows of a table are named.
+        """
         cells = self.problem.n_arms * (self.problem.n_resources + 1)
-        size = max(1, min(CHUNK_ROUNDS, CHUNK_CELLS // cells))
+        size = max(1, min(CHUNK_ROUNDS, CHUNK_CELLS * (1 if drawn else 16) // cells))
         return ((start, min(start + size, self.horizon)) for start in range(0, self.horizon, size))
 
     def chunk(self, rewards: ArrayLike, costs: ArrayLike, contexts: Any = None) -> Chunk:

@@ -7,9 +7,11 @@ import random
 import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
+from numpy.random.bit_generator import ISeedSequence
+from numpy.typing import NDArray
 
 from bwk_ref.model.errors import InputError
 
@@ -43,6 +45,36 @@ class Seed:
     def stream(self, name: Stream) -> np.random.Generator:
         key = (self.replica, _STREAMS[name])
         return np.random.Generator(np.random.PCG64(np.random.SeedSequence(self.entropy, spawn_key=key)))
+
+
+@dataclass
+class _Hashed(ISeedSequence):
+    words: NDArray[np.uint64]
+
+    def generate_state(self, n_words: int, dtype: Any = None) -> NDArray[np.uint64]:
+        return self.words
+
+
+def streams(entropy: int, replicas: Sequence[int], name: Stream) -> list[np.random.Generator]:
+    """`Seed(entropy, replica).stream(name)` of each replica, ten times as fast.
+
+    SeedSequence hashes the spawn key into its pool last, a word at a time. This does so for all at once.
+    """
+
+    def hashed(words: Any, start: int, factor: int, first: int, count: int) -> NDArray[np.uint32]:
+        keys = np.array([start * factor**k % 2**32 for k in range(first, first + count + 1)], np.uint32)
+        return folded((words ^ keys[:-1]) * keys[1:])
+
+    def folded(words: Any) -> NDArray[np.uint32]:
+        return np.asarray(words ^ words >> 16, np.uint32)
+
+    pool, used = np.random.SeedSequence(entropy).pool, 4 * max(-(-entropy.bit_length() // 32), 4)
+    for k, word in enumerate([np.array(replicas, np.uint32)[:, None], _STREAMS[name]]):
+        pool = folded(0xCA01F9DD * pool - 0x4973F715 * hashed(word, 0x43B0D7E5, 0x931E8875, used + 4 * k, 4))
+    states = (
+        hashed(np.tile(pool, 2), 0x8B51F9DD, 0x58F38DED, 0, 8).astype("<u4").view("<u8").astype(np.uint64)
+    )
+    return [np.random.Generator(np.random.PCG64(_Hashed(words))) for words in states]  # type: ignore[arg-type]
 
 
 @contextlib.contextmanager

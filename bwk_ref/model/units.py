@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bwk_ref.model import Array, Limit, Matrix, Problem, Stop, validation
-from bwk_ref.model.constraints import ROUND_OFF, Constraint, stretches
+from bwk_ref.model.constraints import ROUND_OFF, stretches
 from bwk_ref.model.contexts import Contexts
 from bwk_ref.model.errors import InputError
 from bwk_ref.model.labels import Order
@@ -153,7 +153,7 @@ class Units:
         """How far this spend, in the user's units, is beyond what the whole horizon allows."""
         return np.maximum(spent - self.allowed, 0.0)
 
-    def worst_violation(self, constraint: Constraint, at_end: Array | float) -> Array:
+    def worst_violation(self, constraint: object, at_end: Array | float) -> Array:
         """How far the spend has been beyond what was allowed until then, in the user's units."""
         return np.maximum(at_end, getattr(constraint, "peak", 0.0) * self.cost_unit)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bwk_ref.engine.memory import ArrayKind
-from bwk_ref.engine.state import state
+from bwk_ref.engine.state import Switch, state
 from bwk_ref.model import Array, Indices, Matrix
 from bwk_ref.model.constraints import FREE, OVER, Constraint
 from bwk_ref.model.contract import Player
@@ -29,16 +29,17 @@ class Loop:
     reward: float = 0.0
     rounds: int = 0
     marked: int = 0
+    pauses: Switch = True  # False is faster in lanes, where `play` can meet no FORCED round
 
     def decide(self, context: Array, draw: float) -> int:
         """The first half of a round: the arm."""
-        if self.constraint.status != FREE and self.enforce:
+        if self.pauses and self.constraint.status != FREE and self.enforce:
             return self.null
         return pick(self.player.act(context), draw)
 
     def settle(self, arm: int, rewards: Array, costs: Matrix) -> None:
         """The second half: the accounts, and then the feedback."""
-        forced, cost = self.constraint.status != FREE and self.enforce, costs[arm]
+        forced, cost = self.pauses and self.constraint.status != FREE and self.enforce, costs[arm]
         self.constraint.charge(cost)
         self.reward += float(rewards[arm])
         if forced:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from bwk_ref.engine.driver import ENGINES, Attempt, Driver, Engine
 from bwk_ref.engine.state import CompileError
-from bwk_ref.model import Indices, Matrix, PolicyFactory, Problem, contract
+from bwk_ref.model import Array, Indices, Matrix, PolicyFactory, Problem, contract
 from bwk_ref.model.constraints import OVER, Constraint
 from bwk_ref.model.errors import InputError, PolicyError, SolverError
 from bwk_ref.model.instance import Instance
@@ -80,7 +80,7 @@ def start_loop(
     policy: PolicyFactory,
     problem: Problem,
     constraint: Constraint,
-    seed: Seed,
+    rng: np.random.Generator,
     enforce: bool = True,
     marks: Indices | None = None,
 ) -> Loop:
@@ -90,7 +90,7 @@ def start_loop(
     loop = Loop(contract.Player(False), constraint, True, problem.null_arm, marks, history)
     if constraint.status != OVER or (not enforce and (problem.budget > 0 or problem.limits)):
         with blamed(lambda: "before round 1", InputError):
-            loop.player, loop.enforce = contract.start(policy, problem, seed.stream("policy")), bool(enforce)
+            loop.player, loop.enforce = contract.start(policy, problem, rng), bool(enforce)
     loop.marked = int(marks[0] == 0)
     return loop
 
@@ -107,6 +107,16 @@ def blamed(when: Callable[[], str], *innocent: type[Exception]) -> Iterator[None
             error if isinstance(error, PolicyError) else f"the policy raised {type(error).__name__}: {error}"
         )
         raise PolicyError(f"{when()}, {cause}") from error
+
+
+def parts(instance: Instance, rng: np.random.Generator) -> Iterator[tuple[Matrix, Matrix, Array, Indices]]:
+    """All rounds, as `Chunk.shown` gives them."""
+    given, problem = 0, instance.problem
+    for chunk in instance.chunks(rng):
+        yield from chunk.shown(problem, problem.horizon - given)
+        given += len(chunk.rows)
+    if given < problem.horizon:
+        raise InputError(f"the instance gave {given:,} of its {problem.horizon:,} rounds")
 
 
 def play(
@@ -130,15 +140,12 @@ def play(
     if engine not in ENGINES and not isinstance(engine, Attempt):
         raise InputError(f"engine must be 'auto', 'python' or 'numba', not {engine!r}")
     problem = instance.problem
-    loop = start_loop(policy, problem, instance.constraint(), seed, enforce, marks)
+    loop = start_loop(policy, problem, instance.constraint(), seed.stream("policy"), enforce, marks)
     if loop.constraint.status == OVER and loop.enforce:
         return loop
     seconds = replicas * problem.horizon * (problem.n_arms + problem.n_resources + 4) * 1e-6  # roughly
     driver, sampling = Driver(loop, ARGUMENTS, engine, seconds), seed.stream("sampling")
-    chunks = instance.chunks(seed.stream("outcomes"))
-    for *tables, rows in (
-        part for each in chunks for part in each.shown(problem, problem.horizon - loop.rounds)
-    ):
+    for *tables, rows in parts(instance, seed.stream("outcomes")):
         done, asked = loop.rounds, rows[: wanted(loop.rounds)]
         played = np.empty(len(asked), np.int64)
         with blamed(lambda: f"in round {loop.rounds + 1}"):
@@ -148,8 +155,4 @@ def play(
         watch(tables[0], asked[:count], played[:count])
         if count < len(rows):
             break
-    else:
-        if loop.rounds < problem.horizon:
-            raise InputError(f"the instance gave {loop.rounds:,} of its {problem.horizon:,} rounds")
-    loop.history[loop.marked :] = (loop.reward, *loop.constraint.spent)
     return loop

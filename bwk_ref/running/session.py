@@ -82,7 +82,7 @@ class Session:
         d = max(*sizes, len(options.get("resource_names", ())))
         self.units, seed = Units(n_arms, d, horizon, budget, options), Seed.of(rng)
         problem = self.units.problem
-        self._loop = start_loop(policy, problem, open_account(problem), seed)
+        self._loop = start_loop(policy, problem, open_account(problem), seed.stream("policy"))
         self._loop.player = self._player = _Remembering(self._loop.player)
         self._sampling, self._pending, self.rounds = seed.stream("sampling"), -1, 0
         self._rewards, self._costs = np.zeros(problem.n_arms), np.zeros((problem.n_arms, d))

@@ -2,32 +2,36 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
+import functools
+import itertools
 import math
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from bwk_ref.engine.driver import Engine
+from bwk_ref.engine.driver import Engine, started
+from bwk_ref.engine.lanes import batch
+from bwk_ref.engine.lanes.vectors import WIDTH
 from bwk_ref.engine.state import is_built_in
-from bwk_ref.model import Array, Indices, Matrix, PolicyFactory, validation
+from bwk_ref.model import Array, Indices, PolicyFactory, validation
 from bwk_ref.model.errors import InputError
 from bwk_ref.model.instance import Instance
 from bwk_ref.model.seeds import RngLike, Seed, seeded_globals
 from bwk_ref.running import results
 from bwk_ref.running.plots import Curve
+from bwk_ref.running.replicas import Ended, Worth, alone, together
 from bwk_ref.running.results import Simulation
-from bwk_ref.running.runs import check_arguments, play
-from bwk_ref.running.workers import parallel_map
+from bwk_ref.running.runs import check_arguments
+from bwk_ref.running.workers import cores, parallel_map
 
 MAX_REPLICAS = 10**8
 MAX_BLOCKS = 64
 """Replicas are summed in blocks that depend on their number alone, so any workers give the same bits."""
-
-
-Worth: TypeAlias = Callable[[Matrix, Indices, Indices], float]
-"""A value of the rounds that `play` shows to its `watch`."""
+TASK_SECONDS = 0.2
+"""Of the runs that a worker is given at once, if they were played one by one."""
 
 
 @dataclasses.dataclass
@@ -74,10 +78,12 @@ def simulate(
     check_arguments(policy, first)
     marks = results.checkpoints(points, first.horizon)
     job = Job(policy, instance, seed.entropy, replicas, marks, engine, first.problem.n_resources)
-    prefer, worthwhile = plan([policy], replicas, replicas * seconds(policy, first, engine), engine)
+    each = seconds(policy, first, engine)
+    prefer, worthwhile = plan([policy], replicas, replicas * each, engine)
+    useful = len(job.ranges) if worthwhile else 1
+    tasks = job.tasks(job.ranges, each, cores(workers, useful))
     try:
-        useful = len(job.ranges) if worthwhile else 1
-        blocks = list(parallel_map(job.play_block, job.ranges, workers, useful, prefer=prefer))
+        blocks = list(itertools.chain(*parallel_map(job.play_all, tasks, workers, useful, prefer=prefer)))
     finally:
         job.abandoned.raised = True
     return job.gathered(first, blocks)
@@ -102,49 +108,66 @@ class Job:
         size = math.ceil(self.replicas / MAX_BLOCKS)
         return [range(start, min(start + size, self.replicas)) for start in range(0, self.replicas, size)]
 
-    def play_block(self, replicas: range) -> Block:
-        if built_in(self.policy):
-            return self._play(replicas)
-        with seeded_globals(self.entropy + replicas.start):  # much published code draws from them
-            return self._play(replicas)
+    def tasks(self, parts: Sequence[range], each: float, workers: int) -> list[Sequence[range]]:
+        """Blocks that fill the lanes together, if that leaves some for all workers. A run takes `each` s."""
+        size = len(parts[0])
+        step = WIDTH // math.gcd(WIDTH, size) if built_in(self.policy) and size < 8 * WIDTH else 1
+        step = min(step * math.ceil(TASK_SECONDS / (step * size * each)), math.ceil(len(parts) / workers))
+        return [parts[k : k + step] for k in range(0, len(parts), step)]
 
-    def _play(self, replicas: range) -> Block:
-        runs, history, squares, worth = [], np.zeros(()), np.zeros(()), 0.0
-
-        def watch(contexts: Matrix, rows: Indices, arms: Indices) -> None:
-            nonlocal worth
-            worth += self.worth(contexts, rows, arms) if self.worth else 0.0
-
-        for replica in replicas:
-            seed, worth = Seed(self.entropy, replica), 0.0
-            instance = self.source(seed.stream("instance")) if callable(self.source) else self.source
-            if instance.problem.n_resources != self.n_resources:
-                raise InputError(f"replica {replica} has another number of resources than replica 0")
-            loop = play(
-                self.policy,
-                instance,
-                seed,
-                self.engine,
-                marks=self.marks,
-                replicas=self.replicas,
-                wanted=self.wanted,
-                watch=watch,
-            )
-            reward = float(loop.reward * instance.max_reward)
-            spent = instance.spent_in_user_units(loop.constraint.spent)
-            violation = instance.violation(spent)
-            worst = instance.worst_violation(loop.constraint, violation)
-            runs.append((reward, spent, loop.rounds, worst, violation, worth if self.worth else reward))
-            totals = loop.history[:-1] * (instance.max_reward, *instance.cost_unit)
-            history, squares = history + totals, squares + totals[:, 0] ** 2
+    def play_blocks(self, parts: Sequence[range]) -> Iterator[Block]:
+        ours = built_in(self.policy)
+        follow = ours and all(a.stop == b.start for a, b in itertools.pairwise(parts))
+        runs = self._runs(range(parts[0].start, parts[-1].stop)) if follow else None
+        for part in parts:
+            # Much published code draws from the global generators.
+            with contextlib.nullcontext() if ours else seeded_globals(self.entropy + part.start):
+                kept, history, squares = [], np.zeros(()), np.zeros(())
+                for *run, totals, square in itertools.islice(runs or self._runs(part), len(part)):
+                    kept.append(run)
+                    history, squares = history + totals, squares + square
             if self.abandoned.raised:
-                break
-        return Block._make(
-            [*map(np.array, zip(*runs, strict=True)), history, squares, np.array(loop.player.full)]
-        )
+                return
+            full, *columns = map(np.array, zip(*kept, strict=True))
+            yield Block._make([*columns, history, squares, np.array(full[-1])])
 
-    def wanted(self, done: int) -> int | None:
-        return 0 if self.abandoned.raised else None
+    def play_all(self, parts: Sequence[range]) -> list[Block]:
+        return list(self.play_blocks(parts))
+
+    def _runs(self, replicas: range) -> Iterator[tuple[Any, ...]]:
+        """For each, whether it had full feedback, and then its part of a Block."""
+        for ended in self._ended(replicas):
+            instance, full, reward, rounds, spent, _, history, worth = ended
+            reward, spent = reward * instance.max_reward, instance.spent_in_user_units(spent)
+            violation = instance.violation(spent)
+            totals = history[:, :-1] * (instance.max_reward, *instance.cost_unit)
+            rounds, worst = rounds.astype(np.int64), instance.worst_violation(ended, violation)
+            columns = reward, spent, rounds, worst, violation, worth if self.worth else reward
+            yield from zip(itertools.repeat(full), *columns, totals, totals[:, :, 0] ** 2)
+            if self.abandoned.raised:
+                return
+
+    def _ended(self, replicas: range) -> Iterator[Ended]:
+        source, policy = self.source, self.policy
+        fits = built_in(policy) and self.engine != "python" and len(replicas) > WIDTH // 2
+        if fits and isinstance(source, Instance) and is_built_in(type(source)):
+            each = seconds(policy, source, self.engine if started() else "python")
+            pays = functools.partial(batch.pays, now=each * len(replicas), in_all=each * self.replicas)
+            # What lanes refuse is played alone, and so is an error, to be raised as `run` would.
+            with contextlib.suppress(Exception):
+                given = policy, source, self.entropy, replicas, self.marks, self.worth
+                for ended in together(*given, pays, lambda: self.abandoned.raised):
+                    replicas = replicas[len(ended.reward) :]
+                    yield ended
+        yield from map(self._alone, replicas)
+
+    def _alone(self, replica: int) -> Ended:
+        seed = Seed(self.entropy, replica)
+        instance = self.source(seed.stream("instance")) if callable(self.source) else self.source
+        if instance.problem.n_resources != self.n_resources:
+            raise InputError(f"replica {replica} has another number of resources than replica 0")
+        options = {"replicas": self.replicas, "wanted": lambda done: 0 if self.abandoned.raised else None}
+        return alone(self.policy, instance, seed, self.marks, self.worth, self.engine, **options)
 
     def gathered(self, first: Instance, blocks: Sequence[Block]) -> Simulation:
         """`blocks` are those of all `ranges`, in order."""
@@ -168,7 +191,7 @@ def seconds(policy: PolicyFactory, instance: Instance, engine: Engine) -> float:
     """Of one run. Rough figures suffice."""
     if engine == "python" or not built_in(policy):
         return instance.horizon * 10e-6
-    return instance.horizon * (instance.problem.n_arms + instance.problem.n_resources) * 10e-9 + 100e-6
+    return instance.horizon * (instance.problem.n_arms + instance.problem.n_resources) * 15e-9 + 200e-6
 
 
 def plan(policies: Sequence[PolicyFactory], runs: int, total: float, engine: Engine) -> tuple[str, bool]:

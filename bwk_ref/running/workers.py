@@ -34,6 +34,13 @@ def n_jobs(workers: int | None, useful: int) -> int:
     return min(joblib.cpu_count(), useful) if useful > 1 else 1
 
 
+def cores(workers: int | None, useful: int) -> int:
+    """How many workers `parallel_map` will have."""
+    import joblib
+
+    return int(joblib.effective_n_jobs(n_jobs(workers, useful)))
+
+
 def parallel_map(
     function: Callable[..., _Result],
     items: Iterable[_Item],

@@ -135,5 +135,7 @@ def module(name: str) -> ModuleType:
             tree = ast.fix_missing_locations(_Exact().visit(ast.parse(source)))
             vars(twin)["__builtins__"] = _BUILTINS
             exec(compile(tree, file, "exec", dont_inherit=True), vars(twin))
+            if name == "bwk_ref.numerics":  # its `exp` stands for the true one, as `math.exp` does
+                vars(twin)["exp"] = MATH.exp
             _modules[name] = twin
         return _modules[name]

@@ -18,13 +18,11 @@ import bwk_ref as bwk
 from bwk_ref.model import Array
 from bwk_ref.running import simulation
 from bwk_ref.running.simulation import Block, Job
-from bwk_ref.running.workers import parallel_map
+from bwk_ref.running.workers import cores, parallel_map
 from proofs_check.experiments.journal import Journal
 from proofs_check.experiments.settings import Setting
 from proofs_check.framework.progress import now, say, ticking
 
-TASK_SECONDS = 0.2
-"""Shorter blocks are played several to a task."""
 WORTH_COMPILING = 300_000
 """Rounds of a user's policy. Fewer are interpreted in about the time that compiling takes."""
 Status = Literal["done", "declined", "failed", "unfinished"]
@@ -90,18 +88,16 @@ def _place(error: Exception) -> str:
     return f" ({Path(own[0][0]).name}, line {dict(own)[own[0][0]]})" if own else ""
 
 
-def _task(number: int, job: Job, setting: Setting, parts: list[range]) -> tuple[int, Played]:
+def _task(number: int, job: Job, setting: Setting, parts: Sequence[range]) -> tuple[int, Played]:
     """The job comes without its instance, which is pickled once for all the cells that share it."""
     job, played = dataclasses.replace(job, source=setting.instance, worth=setting.worth), Played()
-    for part in parts:
-        try:
-            played.append((part, job.play_block(part)))
-        except (bwk.InputError, bwk.PolicyError) as error:
-            failed = isinstance(error, bwk.PolicyError)
-            played.append(
-                (part, ("failed", f"{error}{_place(error)}") if failed else ("declined", str(error)))
-            )
-            break
+    try:
+        for block in job.play_blocks(parts):
+            played.append((parts[len(played)], block))
+    except bwk.InputError as error:
+        played.append((parts[len(played)], ("declined", str(error))))
+    except bwk.PolicyError as error:
+        played.append((parts[len(played)], ("failed", f"{error}{_place(error)}")))
     return number, played
 
 
@@ -110,12 +106,12 @@ def _played(
 ) -> Iterator[tuple[Cell, Played]]:
     """As the tasks finish. If `apart`, they are worth other processes however short they are."""
     cells, tasks, runs, total = list(wanted), [], 0, 0.0
+    shares = math.ceil(cores(workers, simulation.MAX_BLOCKS) / max(len(cells), 1))
     for number, (cell, parts) in enumerate(wanted.items()):
         each = simulation.seconds(cell.job.policy, cell.setting.instance, cell.job.engine)
         runs, total = runs + (count := sum(map(len, parts))), total + count * each
-        size = math.ceil(TASK_SECONDS / each / len(parts[0]))
         job = dataclasses.replace(cell.job, source=None)  # type: ignore[arg-type]
-        tasks += [(number, job, cell.setting, parts[k : k + size]) for k in range(0, len(parts), size)]
+        tasks += [(number, job, cell.setting, some) for some in job.tasks(parts, each, shares)]
     if tasks:
         prefer, gains = simulation.plan([cell.job.policy for cell in cells], runs, total, cells[0].job.engine)
         useful = max(len(tasks), 2) if apart else len(tasks) if gains else 1

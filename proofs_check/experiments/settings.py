@@ -13,7 +13,7 @@ import bwk_ref as bwk
 from bwk_ref.model import Array, Indices, Matrix, validation
 from bwk_ref.model.labels import Order
 from bwk_ref.model.seeds import seeded_globals
-from bwk_ref.running.simulation import Worth
+from bwk_ref.running.replicas import Worth
 from proofs_check.experiments.entries import signature
 from proofs_check.experiments.sizes import resized
 

@@ -20,8 +20,9 @@ from bwk_ref.model import Array
 from bwk_ref.model.rule import Rule
 from bwk_ref.model.seeds import RngLike, Seed
 from bwk_ref.running.plots import reward_figure, spend_figure
+from bwk_ref.running.replicas import alone
 from bwk_ref.running.results import checkpoints
-from bwk_ref.running.runs import check_arguments, play
+from bwk_ref.running.runs import check_arguments
 
 POINTS = 200
 
@@ -85,7 +86,7 @@ def run_figures(
         tap = _PriceTap(vars(config)["dual"])
         policy = dataclasses.replace(config, dual=tap)
     rounds = np.append(0, checkpoints(POINTS, instance.horizon))
-    history = play(policy, instance, seed, "auto", marks=rounds).history[:-1]
+    history = alone(policy, instance, seed, rounds).history[0, :-1]
     reward, spent = history[:, 0] * instance.max_reward, history[:, 1:] * instance.cost_unit
     curves = {"this run": bwk.Curve(rounds, reward, spent)}
     try:

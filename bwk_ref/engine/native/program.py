@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import ctypes
 from collections.abc import Callable
 from typing import Any
 
-import llvmlite.binding as llvm
-
+from bwk_ref.engine import machine
 from bwk_ref.engine.native import objects
 from bwk_ref.engine.native.emitter import Emitter, Reason, TooLarge, Value, number, primitive
 from bwk_ref.engine.native.heap import Image, Layout
@@ -59,27 +57,8 @@ class Program:
             else:
                 raise TooLarge
             self.reasons = list(code.reasons)
-            self.run = self._compiled(code.module())
+            self.run = machine.compiled(code.module(), "steps", 4, level=1)
         except TooLarge:
             self.refusal = "its code is too large to compile"
         except Exception as error:
             self.refusal = f"the compiler failed: {error!r}"
-
-    def _compiled(self, text: str) -> Any:
-        llvm.initialize_native_target()
-        llvm.initialize_native_asmprinter()
-        machine = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(
-            llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten(), opt=1, jit=True
-        )
-        module = llvm.parse_assembly(text)
-        module.triple, module.data_layout = machine.triple, str(machine.target_data)
-        module.verify()
-        options = llvm.create_pipeline_tuning_options(speed_level=1)
-        options.loop_unrolling = options.loop_vectorization = options.loop_interleaving = False
-        builder = llvm.create_pass_builder(machine, options)
-        builder.getModulePassManager().run(module, builder)
-        engine = llvm.create_mcjit_compiler(module, machine)
-        engine.finalize_object()
-        run: Any = ctypes.CFUNCTYPE(*[ctypes.c_int64] * 5)(engine.get_function_address("steps"))
-        run.engine = engine  # which owns the code
-        return run

@@ -131,6 +131,12 @@ def libm(code: Emitter, name: Value, *values: Value) -> Value:
     return _float(code, code.emit(f"call {function}({arguments}) {'' if exact else 'nobuiltin readnone'}"))
 
 
+@primitive()
+def power_of_two(code: Emitter, k: Value) -> Value:
+    code.require((k.word > -1023) & (k.word < 1024), "a power of two is not a normal float")
+    return number(float, (k.word + 1023) * 2**52)
+
+
 def call_address(code: Emitter, address: Word, returns: str, *arguments: tuple[str, Word]) -> Word:
     signature = f"{returns} ({', '.join(form for form, _ in arguments)})"
     function = code.emit(f"inttoptr i64 {{}} to {signature}*", address)

@@ -51,8 +51,10 @@ def lognormal(budget: float = 5_000, horizon: int = 50_000, **options: Unpack[Op
 
 
 def _lognormal_rounds(rng: np.random.Generator, size: int) -> tuple[Array, Array]:
-    logs = SIGMA * rng.standard_normal((2, len(LOG_MEANS[0]), size)) + np.array(LOG_MEANS)[:, :, None]
-    rewards, costs = np.minimum(np.exp(logs, out=logs), CAP, out=logs).transpose(0, 2, 1) / CAP
+    x = rng.standard_normal((2, len(LOG_MEANS[0]), size))  # in place from here, which is faster
+    x *= SIGMA
+    x += np.array(LOG_MEANS)[:, :, None]
+    rewards, costs = np.divide(np.exp(x, out=x).clip(max=CAP, out=x), CAP, out=x).transpose(0, 2, 1)
     return rewards, costs
 
 

@@ -200,7 +200,7 @@ def _watched(given: Setting, last: Expected, seed: int, replicas: int) -> Iterat
     marks = np.array([given.horizon])
     job = Job(last.policy, given.instance, entropy_of(seed), replicas, marks, "python", d, worth)
     block, played = (
-        job.play_block(range(replicas)[-2:]),
+        next(job.play_blocks([range(replicas)[-2:]])),
         zip(last.rows, last.played[: last.rounds], strict=False),
     )
     right = sum((1 + sum(model.context(row)[:m])) * (1 + each.arm) for row, each in played)
