@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from math import ldexp
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,16 +44,31 @@ def largest(values: Array) -> float:
     return top
 
 
+def listed(values: Array, room: Array) -> Any:
+    """A copy to work on: a list, which the interpreter reads four times as fast as an array."""
+    return values.tolist()
+
+
+def _in_room(values: Array, room: Array) -> Any:
+    for i in range(len(values)):
+        room[i] = values[i]
+    return room
+
+
+WHEN_COMPILED = {listed: _in_room}
+
+
 def softmax(scores: Array, rate: float, out: Array) -> float:
     """Set out ∝ exp(rate · scores), and return Σ exp(rate · (score − the largest score))."""
-    top, total = float(largest(scores)), 0.0
-    for i in range(len(scores)):
-        gap = float(scores[i]) - top
-        out[i] = weight = exp(rate * gap) if gap < 0 else 1.0
+    w = listed(scores, out)
+    top, total = largest(w), 0.0
+    for i in range(len(w)):
+        gap = w[i] - top
+        w[i] = weight = exp(rate * gap) if gap < 0 else 1.0
         total += weight
     share = 1 / total
-    for i in range(len(scores)):
-        out[i] *= share
+    for i in range(len(w)):
+        out[i] = w[i] * share
     return total
 
 

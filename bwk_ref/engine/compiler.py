@@ -29,6 +29,7 @@ from bwk_ref.engine import fusion, memory, passes
 from bwk_ref.engine.memory import ArrayKind, Kind, Memory, Shape
 from bwk_ref.engine.pointers import NODES, NUMBERS, Node, borrowed, scaled
 from bwk_ref.engine.state import CompileError
+from bwk_ref.numerics import WHEN_COMPILED
 
 ENGINE_SOURCE = b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py")))
 
@@ -43,6 +44,7 @@ def _digest(thing: Any, names: tuple[str, ...] = (), seen: tuple[int, ...] = ())
     if id(thing) in seen:
         parts = []
     elif isinstance(thing, FunctionType):
+        thing = WHEN_COMPILED.get(thing, thing)
         names = tuple(fusion.names(thing.__code__))
         parts = [
             thing.__code__,
@@ -72,7 +74,7 @@ def _rebound(function: FunctionType) -> FunctionType:
     def compiled(helper: Any) -> Any:
         if not isinstance(helper, FunctionType) or helper is function:
             return scaled if helper is math.ldexp else helper
-        if (key := _digest(helper)) not in _dispatchers:
+        if (key := _digest(helper := WHEN_COMPILED.get(helper, helper))) not in _dispatchers:
             _dispatchers[key] = numba.njit(
                 _rebound(helper), no_cpython_wrapper=True, forceinline=True, **OPTIONS
             )

@@ -19,6 +19,7 @@ from bwk_ref.engine import fusion
 from bwk_ref.engine.lanes.layout import FEW, STATE, Arrays, Record, Stream, View
 from bwk_ref.engine.lanes.vectors import COUNT, FLAG, REAL, WHOLE, Value, kind_of
 from bwk_ref.engine.memory import Unfit
+from bwk_ref.numerics import WHEN_COMPILED
 
 OPERATORS: dict[type, Any] = {
     ast.Add: operator.add,
@@ -370,7 +371,7 @@ class Translator(Arrays):
         if isinstance(function, functools.partial):
             function, args = function.func, (*function.args, *args)
         if isinstance(function, FunctionType):
-            return self.call(function, *args, **keywords)
+            return self.call(WHEN_COMPILED.get(function, function), *args, **keywords)
         if getattr(function, "__self__", None) is self:
             return function(*args, **keywords)
         library: dict[Any, Callable[..., Any]] = {

@@ -19,6 +19,7 @@ from bwk_ref.engine.native.lists import size
 from bwk_ref.engine.native.objects import bundled, parts
 from bwk_ref.engine.native.of_numpy import NUMBER, apply, order
 from bwk_ref.engine.native.scalars import cast, libm, power_of_two, with_sign
+from bwk_ref.numerics import WHEN_COMPILED
 
 COMPENSATED = sys.version_info >= (3, 12)
 KEYS, VALUES, ITEMS = (type(each({0: 0})) for each in (dict.keys, dict.values, dict.items))
@@ -137,6 +138,7 @@ def log(x: Any, base: Any = None) -> Any:
 
 STAND_INS[math.pow] = lambda a, b: finite(libm("pow", a, b))
 STAND_INS[math.ldexp] = lambda x, k: finite(x * power_of_two(k))
+STAND_INS.update(WHEN_COMPILED)
 STAND_INS[math.fabs] = lambda x: abs(float(x))
 STAND_INS[math.floor] = lambda x: int(libm("floor", x) if isinstance(x, float) else x)
 STAND_INS[math.ceil] = lambda x: int(libm("ceil", x) if isinstance(x, float) else x)
