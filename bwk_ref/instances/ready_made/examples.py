@@ -8,6 +8,7 @@ from typing import Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
+from bwk_ref.engine.lanes.exponential import exponential
 from bwk_ref.instances.stochastic import Sampled, Stochastic
 from bwk_ref.model import Array, validation
 from bwk_ref.model.units import Options
@@ -54,7 +55,7 @@ def _lognormal_rounds(rng: np.random.Generator, size: int) -> tuple[Array, Array
     x = rng.standard_normal((2, len(LOG_MEANS[0]), size))  # in place from here, which is faster
     x *= SIGMA
     x += np.array(LOG_MEANS)[:, :, None]
-    rewards, costs = np.divide(np.exp(x, out=x).clip(max=CAP, out=x), CAP, out=x).transpose(0, 2, 1)
+    rewards, costs = np.divide(exponential(x).clip(max=CAP, out=x), CAP, out=x).transpose(0, 2, 1)
     return rewards, costs
 
 

@@ -32,7 +32,7 @@ def test_the_cache_is_used_and_an_edit_never_meets_it(python, package):
     before = python(LAGRANGE, PYTHONDONTWRITEBYTECODE="1")
     assert "data loaded" in python(LAGRANGE, NUMBA_DEBUG_CACHE="1", PYTHONDONTWRITEBYTECODE="1")
     helper = package / "numerics.py"
-    helper.write_text(helper.read_text().replace("math.exp(rate *", "math.exp(9 * rate *"))
+    helper.write_text(helper.read_text().replace("= exp(rate *", "= exp(9 * rate *"))
     assert python(LAGRANGE) != before
 
 
