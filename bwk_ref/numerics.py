@@ -13,7 +13,7 @@ Real: TypeAlias = float
 
 
 def exp(x: Real) -> Real:
-    """e^x for x ≤ 709, within 1 ulp; or 0 for x < −708.
+    """e^x for x ≤ 709, within 2 ulps; or 0 for x < −708.
 
     Each C library rounds `math.exp` in its own way, and none takes a vector. This has the same bits anywhere.
     """

@@ -104,11 +104,6 @@ class Driver:
         return done
 
 
-def started() -> bool:
-    """Whether this process has paid for starting Numba."""
-    return any(_kernels.values())
-
-
 def _runner(root: object, interpret: Callable[..., int]) -> Any:
     try:
         from bwk_ref.engine.native.runner import Runner

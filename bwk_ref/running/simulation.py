@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bwk_ref.engine.driver import Engine, started
+from bwk_ref.engine.driver import Engine
 from bwk_ref.engine.lanes import batch
 from bwk_ref.engine.lanes.vectors import WIDTH
 from bwk_ref.engine.state import is_built_in
@@ -151,7 +151,7 @@ class Job:
         source, policy = self.source, self.policy
         fits = built_in(policy) and self.engine != "python" and len(replicas) > WIDTH // 2
         if fits and isinstance(source, Instance) and is_built_in(type(source)):
-            each = seconds(policy, source, self.engine if started() else "python")
+            each = seconds(policy, source, self.engine)
             pays = functools.partial(batch.pays, now=each * len(replicas), in_all=each * self.replicas)
             # What lanes refuse is played alone, and so is an error, to be raised as `run` would.
             with contextlib.suppress(Exception):

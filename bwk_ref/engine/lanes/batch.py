@@ -19,8 +19,8 @@ from bwk_ref.engine.lanes.translator import Translator
 from bwk_ref.engine.lanes.vectors import REAL, WHOLE, WIDTH
 from bwk_ref.engine.memory import Unfit
 
-COMPILE_SECONDS = 0.3
-"""About what it costs to compile a kernel."""
+COMPILE_SECONDS = 0.008
+"""About what a kernel takes to compile, for each field of its states."""
 
 _lock = threading.Lock()
 
@@ -48,9 +48,9 @@ def pays(layout: Layout, now: float, in_all: float) -> bool:
     """Whether to use lanes for what takes `now` seconds without them, in a job that takes `in_all`."""
     with _lock:
         past = _past(layout.record)
-        worth = not past.refused and (bool(past.kernels) or past.forgone + in_all > COMPILE_SECONDS)
+        repays = past.forgone + in_all > COMPILE_SECONDS * len(layout.places)
         past.forgone += now
-        return worth
+        return not past.refused and (repays or bool(past.kernels))
 
 
 def _kernel(layout: Layout, arguments: Sequence[Any]) -> _Kernel:
