@@ -30,6 +30,7 @@ class Contexts:
         size = values[:1].size if self.names is None else len(self.names)
         self.scale = np.ones(validation.count(size, "the number of labels or features", MAX_SIZE))
         self.rows = self._encoded(values)
+        self.rows.flags.writeable = False
         if self.names is None:
             largest = abs(self.rows).max(axis=0)
             self.scale[largest > 0] = largest[largest > 0]

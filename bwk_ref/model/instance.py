@@ -32,21 +32,34 @@ class Chunk(NamedTuple):
     rows: Indices
     contexts: Indices | Matrix | None = None  # as `Contexts.rows`
 
-    def shown(self, problem: Problem, most: int) -> Iterator[tuple[Matrix, Matrix, Array, Indices]]:
-        """What policies see, the rewards, the costs and the rows, as the loop takes them, in parts."""
+    def shown(
+        self, problem: Problem, most: int, kept: dict[Any, Any] | None = None
+    ) -> Iterator[tuple[Matrix, Matrix, Array, Indices]]:
+        """What policies see, the rewards, the costs and the rows, as the loop takes them, in parts.
+
+        With `kept`, a table that cannot change is laid out once for all chunks, if it is small.
+        """
         r, c, rows = self._checked(problem, most)
         z, m, preview = self.contexts, problem.context_size, "preview" in problem.features
         if not preview and (z is None or z.ndim == 2):
             yield np.empty((len(r), 0)) if z is None else np.ascontiguousarray(z, np.float64), r, c, rows
             return
-        step = max(CHUNK_CELLS // (m + r[0].size + c[0].size), 1)
-        whole = len(r) <= min(step, len(rows))  # a small table is laid out once, and not round by round
-        for start in range(0, len(rows), len(rows) if whole else step):
-            part = np.arange(len(r)) if whole else rows[start : start + step]
+
+        def laid_out(part: Indices) -> tuple[Matrix, Matrix, Array]:
             R, C = r.take(part, 0), c.take(part, 0)
             Z = np.ones((len(part), 1)) if z is None else contexts.vectors(z[part], m)
-            Z = np.hstack([Z, R, C.reshape(len(C), -1)]) if preview else Z
-            yield Z, R, C, rows if whole else np.arange(len(part))
+            return np.hstack([Z, R, C.reshape(len(C), -1)]) if preview else Z, R, C
+
+        step = max(CHUNK_CELLS // (m + r[0].size + c[0].size), 1)
+        fixed = not any(table.flags.writeable for table in (r, c, r if z is None else z))
+        if kept is not None and fixed and len(r) <= min(16 * step, problem.horizon):
+            if (key := (id(r), id(c), id(z))) not in kept:
+                kept.clear()
+                kept[key] = laid_out(np.arange(len(r)))[0], self  # which keeps the ids in use
+            yield kept[key][0], r, c, rows
+            return
+        for start in range(0, len(rows), step):
+            yield *laid_out(part := rows[start : start + step]), np.arange(len(part))
 
     def _checked(self, problem: Problem, most: int) -> tuple[Matrix, Array, Indices]:
         """Compiled code checks no index itself."""

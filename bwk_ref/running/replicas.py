@@ -87,6 +87,7 @@ def together(
     untouched = seeds.Seed(entropy).stream("policy").bit_generator.state
     alike = rng.bit_generator.state == untouched and set(layout.streams) <= {rng}  # one start serves all
     cells = problem.horizon * problem.n_arms * (problem.n_resources + 1) + len(layout.words)
+    kept: dict[Any, Any] = {}
     size = WIDTH * min(max(2**14 // cells, 1), 16)  # short runs share the cost of a batch
     for asked in (replicas[k : k + size] for k in range(0, len(replicas), size)):
         some = [*asked, *[asked[-1]] * (-len(asked) % WIDTH)]
@@ -95,7 +96,7 @@ def together(
         batch.seed(layout.argument, streams("sampling"))
         if alike and layout.streams:
             batch.seed(layout.streams[rng], streams("policy"))
-        for shown in zip(*(parts(instance, own) for own in streams("outcomes")), strict=True):
+        for shown in zip(*(parts(instance, own, kept) for own in streams("outcomes")), strict=True):
             (count,) = {len(rows) for *_, rows in shown}
             arms = (
                 np.empty((len(some), count), np.int64) if worth else [np.empty(count, np.int64)] * len(some)

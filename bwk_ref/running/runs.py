@@ -109,11 +109,13 @@ def blamed(when: Callable[[], str], *innocent: type[Exception]) -> Iterator[None
         raise PolicyError(f"{when()}, {cause}") from error
 
 
-def parts(instance: Instance, rng: np.random.Generator) -> Iterator[tuple[Matrix, Matrix, Array, Indices]]:
+def parts(
+    instance: Instance, rng: np.random.Generator, kept: dict[Any, Any]
+) -> Iterator[tuple[Matrix, Matrix, Array, Indices]]:
     """All rounds, as `Chunk.shown` gives them."""
     given, problem = 0, instance.problem
     for chunk in instance.chunks(rng):
-        yield from chunk.shown(problem, problem.horizon - given)
+        yield from chunk.shown(problem, problem.horizon - given, kept)
         given += len(chunk.rows)
     if given < problem.horizon:
         raise InputError(f"the instance gave {given:,} of its {problem.horizon:,} rounds")
@@ -145,7 +147,7 @@ def play(
         return loop
     seconds = replicas * problem.horizon * (problem.n_arms + problem.n_resources + 4) * 1e-6  # roughly
     driver, sampling = Driver(loop, ARGUMENTS, engine, seconds), seed.stream("sampling")
-    for *tables, rows in parts(instance, seed.stream("outcomes")):
+    for *tables, rows in parts(instance, seed.stream("outcomes"), {}):
         done, asked = loop.rounds, rows[: wanted(loop.rounds)]
         played = np.empty(len(asked), np.int64)
         with blamed(lambda: f"in round {loop.rounds + 1}"):

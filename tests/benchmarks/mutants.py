@@ -27,13 +27,15 @@ SWAPS = {ast.Pow: ast.Mult, ast.FloorDiv: ast.Mult, ast.Mod: ast.FloorDiv}
 SWAPS |= dict(PAIRS) | {b: a for a, b in PAIRS}
 DROPPED = ("sqrt", "log", "exp", "abs")
 
-ENGINE = ("fusion", "ranks", "running", "memory", "pointers")
-"""These rewrite our rounds, and lay out their state. The rest picks an engine, or translates users' code."""
+ENGINE = ("fusion", "ranks", "running", "memory", "pointers", "lanes")
+"""These rewrite our rounds and lay out their state. The rest picks an engine, or translates users' code."""
 LEFT_ALONE = {
     "display": ["display", "running/plots", "*:__repr__", "*:_facts", "*:*plot", "*:_spending"],
     "scheduling": [
         "running/workers",
-        *(f"running/simulation:{name}" for name in ("plan", "seconds", "useful", "wanted", "raised")),
+        *(f"running/simulation:{name}" for name in ("plan", "seconds", "useful", "tasks", "raised")),
+        "running/simulation:TASK_SECONDS",
+        *(f"engine/lanes/batch:{name}" for name in ("pays", "COMPILE_SECONDS", "forgone", "refused")),
         "running/runs:seconds",
     ],
     "only refuses, or gives up": [
