@@ -189,7 +189,7 @@ def _spliced(lines, node, variant):
 def mutants(package):
     for path in sorted(package.rglob("*.py")):
         file = path.relative_to(package).with_suffix("").as_posix()
-        if _left_alone(file) or (file.startswith("engine/") and file.removeprefix("engine/") not in ENGINE):
+        if _left_alone(file) or (file.startswith("engine/") and file.split("/")[1] not in ENGINE):
             continue
         lines, seen = (source := path.read_text()).splitlines(True), Counter()
         for node, function, statement, name in _places(tree := ast.parse(source), _skipper(tree, file)):
