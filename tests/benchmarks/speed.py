@@ -1,6 +1,6 @@
 """The speed and memory benchmarks. Each section prints a Markdown table; ratios are measured side by side.
 
-python tests/benchmarks/speed.py [SECTION ...] [--yardstick PROGRAM]
+python tests/benchmarks/speed.py [SECTION ...] [--yardstick PROGRAM] [--batch SCRIPT]
 """
 
 import argparse
@@ -12,11 +12,13 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import plain
 
 import bwk_ref as bwk
+from bwk_ref.engine.lanes import batch
 
 SECTIONS = {}
 COMMAND = [sys.executable, "-m", "proofs_check"]
@@ -89,6 +91,41 @@ def yardstick(args):
         for name, instance in instances.items():
             ours = a_round(bwk.LagrangeBwK(), instance, 5)
             yield f"{n}, {d}", name, f"{ours:.0f}", f"{c:.0f}", f"{ours / c:.2f}"
+
+
+def many(policy, instance, replicas, lanes=True):
+    """CPU nanoseconds for a round of one replica through `simulate`, draws included and compiling not."""
+    with mock.patch.object(batch, "pays", return_value=lanes):
+        job = functools.partial(bwk.simulate, policy, instance, replicas, 0, engine="numba", workers=1)
+        seconds, runs = timed(job, 4, time.process_time)
+    return 1e9 * seconds / runs.rounds.sum()
+
+
+def uniform(n, d, T, **options):
+    """The instance of both yardsticks."""
+    return bwk.Stochastic(random((1000, n - 1)), random((1000, n - 1, d)), T / 4, T, **options)
+
+
+@section("Arms, resources", "Side by side, ns a round", "One by one", "JAX batch", "JAX over ours")
+def replicas(args):
+    T, count = 50_000, 128
+    for n, d in ((5, 1), (20, 3)):
+        ours, alone = (many(bwk.LagrangeBwK(), uniform(n, d, T), count, lanes) for lanes in (True, False))
+        words = [sys.executable, args.batch, *map(str, (n, d, T, count))]
+        jax = float(subprocess.check_output(words).split()[0]) if args.batch else np.nan
+        yield f"{n}, {d}", f"{ours:.0f}", f"{alone:.0f}", f"{jax:.0f}", f"{jax / ours:.2f}"
+
+
+@section("Algorithm", "ns a round", "Speed-up", "µs a replica, T = 100", "Speed-up")
+def lanes(args):
+    for name, entry in bwk.ALGORITHMS.items():
+        cells = []
+        for T, count, unit in ((50_000, 64, 1), (100, 2_000, 0.1)):
+            instance = uniform(5, 1, T, preview=entry.preview)
+            policy = entry.build(bwk.lp_bound(instance))
+            ours, alone = many(policy, instance, count), many(policy, instance, count // 8, False)
+            cells += f"{ours * unit:.0f}", f"{alone / ours:.1f}"
+        yield name, *cells
 
 
 def _plain_round(name, instance, rewards, costs, advice):
@@ -169,9 +206,9 @@ def interfaces(args):
         if entry.preview:
             continue
         few, _ = timed(lambda e=entry: bwk.simulate(e.build(long), long.instance, 4, 0), 2)
-        many, _ = timed(lambda e=entry: bwk.simulate(e.build(short), short.instance, 1000, 0), 1)
+        brief, _ = timed(lambda e=entry: bwk.simulate(e.build(short), short.instance, 1000, 0), 1)
         command, _ = process(*COMMAND, "run", "--algorithm", name, "--horizon", 10**6, "--replicas", 4)
-        yield name, f"{many * 1e3:.0f}", f"{few * 250:.0f}", f"{command:.1f}"
+        yield name, f"{brief * 1e3:.0f}", f"{few * 250:.0f}", f"{command:.1f}"
 
 
 @section("Exp3 at 5 arms", "ns a round")
@@ -226,7 +263,7 @@ def in_a_session(d, horizon):
 
 @section("Replicas × rounds", "One core, seconds", "Two cores", "Speed-up", "In the first call")
 def cores(args):
-    for replicas, horizon in ((8, 10**7), (100_000, 100)):
+    for replicas, horizon in ((32, 10**7), (100_000, 100)):
         simulate = functools.partial(bwk.simulate, bwk.LagrangeBwK(), scenarios(5, 1, horizon)[0], rng=0)
         simulate(2, engine="numba")
         first, one, two = (
@@ -242,7 +279,8 @@ def memory(args):
     start = "import bwk_ref as bwk; policy = bwk.LagrangeBwK(); coins = lambda T: "
     start += "bwk.Bernoulli([.9, .6, .4, .2], [.8, .4, .3, .1], T / 4, T); bwk."
     calls = [f"{call}(policy, coins(10**{k}), 1)" for call in ("run", "simulate") for k in (6, 8)]
-    for call in [*calls, "simulate(policy, coins(100), 100_000, workers=1)"]:
+    calls += [f"simulate(policy, coins(10**{k}), 16)" for k in (6, 7)]
+    for call in [*calls, *(f"simulate(policy, coins(100), 10**{k}, workers=1)" for k in (5, 6))]:
         seconds, peak = process(sys.executable, "-c", start + call)
         yield f"`{call}`", f"{seconds:.1f}", f"{peak:.0f}"
     for horizon in ("1e6", "1e8"):
@@ -316,6 +354,10 @@ def commands(args):
         }
         jobs["`check --claim no-regret`, 20 µs a round"] = ["check", f"{policy}:Slow", "--claim", "no-regret"]
         jobs |= {"`reproduce`": ["reproduce"], "`scoreboard`": ["scoreboard"]}
+        jobs["`sweep`, 2 algorithms × 3 horizons to 10⁶ × 64 replicas"] = [
+            *["sweep", "--algorithm", "lagrange", "recommended-default", "--instance", "stochastic.thrift"],
+            *["--over", "horizon=1e4,1e5,1e6", "--replicas", 64, "--out", "paper"],
+        ]
         for rows in (300_000, 3_000_000):
             log, table = Path(folder, f"log-{rows}.csv"), Path(folder, f"table-{rows}.csv")
             columns = np.column_stack([np.arange(rows), np.arange(rows) % 4, random((rows, 2))])
@@ -357,6 +399,7 @@ if __name__ == "__main__":
         "sections", nargs="*", metavar="SECTION", help=f"of: {', '.join(SECTIONS)}; default all"
     )
     parser.add_argument("--yardstick", metavar="PROGRAM", help="takes ARMS RESOURCES, and prints ns a round")
+    parser.add_argument("--batch", metavar="SCRIPT", help="takes ARMS RESOURCES HORIZON REPLICAS; likewise")
     args = parser.parse_args()
     for name in args.sections or SECTIONS:
         function, columns = SECTIONS[name]
