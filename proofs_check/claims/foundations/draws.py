@@ -115,7 +115,7 @@ def _source(kind: str, horizon: int) -> tuple[bwk.Stochastic, Array, Array]:
 
 def _in_short_chunks(instance: bwk.Stochastic) -> bwk.Stochastic:
     short, T = copy.copy(instance), instance.horizon
-    vars(short)["spans"] = lambda: ((t, min(t + SHORT, T)) for t in range(0, T, SHORT))
+    vars(short)["spans"] = lambda drawn=True: ((t, min(t + SHORT, T)) for t in range(0, T, SHORT))
     return short
 
 

@@ -23,7 +23,7 @@ from proofs_check.framework.claim import Case, Claim, Inequality, halve, round_o
 from proofs_check.recording.lone_learner import Alone, free, recorded
 
 DELTA = 0.01
-REPLICAS = 500
+REPLICAS = 2_000
 
 
 def gains_of(phases: list[list[list[float]]], horizon: int) -> Array:
@@ -106,8 +106,8 @@ def bound_claim(name: str, source: str, config: Any, latex: str, near_miss: Any 
         "realised": (realised, "With probability 0.99, the regret of the actions sampled", 100_000, 10),
         "pseudo": (
             pseudo,
-            "The expected regret, estimated from 500 runs at an error rate of 0.01,",
-            2_000,
+            "The expected regret, estimated from 2,000 runs at an error rate of 0.01,",
+            4_000,
             0,
         ),
     }[config.guarantee]
