@@ -149,7 +149,7 @@ class Job:
 
     def _ended(self, replicas: range) -> Iterator[Ended]:
         source, policy = self.source, self.policy
-        fits = built_in(policy) and self.engine != "python" and len(replicas) > WIDTH // 2
+        fits = built_in(policy) and self.engine in ("auto", "numba") and len(replicas) > WIDTH // 2
         if fits and isinstance(source, Instance) and is_built_in(type(source)):
             each = seconds(policy, source, self.engine)
             pays = functools.partial(batch.pays, now=each * len(replicas), in_all=each * self.replicas)

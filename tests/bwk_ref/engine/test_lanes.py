@@ -8,6 +8,7 @@ import pytest
 
 import bwk_ref as bwk
 from bwk_ref.engine import machine
+from bwk_ref.engine.driver import Attempt
 from bwk_ref.engine.lanes import batch
 from bwk_ref.engine.lanes.exponential import FEW, exponential
 from bwk_ref.engine.memory import Unfit
@@ -125,6 +126,13 @@ def test_an_error_in_one_lane_is_raised_as_it_would_be_alone(always):
         list(replicas.together(Giving(), INSTANCES["sequence"], 0, range(16), MARKS, None))
     with pytest.raises(bwk.SolverError, match="no optimum"):
         bwk.simulate(Giving(), INSTANCES["sequence"], 16, 0, workers=1)
+
+
+def test_the_engine_is_checked_and_an_attempt_counts_its_rounds(always):
+    with pytest.raises(bwk.InputError, match="engine must be"):
+        bwk.simulate(bwk.LagrangeBwK(), INSTANCES["sequence"], 8, 0, engine="nmba", workers=1)
+    runs = bwk.simulate(bwk.Fixed([1, 0]), INSTANCES["sequence"], 8, 0, engine=(kept := Attempt()), workers=1)
+    assert kept.compiled + kept.interpreted == runs.rounds.sum()
 
 
 def test_a_broken_compiler_changes_nothing(always, monkeypatch):
