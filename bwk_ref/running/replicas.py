@@ -13,6 +13,7 @@ from bwk_ref.engine.lanes.batch import Batch
 from bwk_ref.engine.lanes.layout import Layout
 from bwk_ref.engine.lanes.vectors import WIDTH
 from bwk_ref.model import Array, Indices, Matrix, PolicyFactory, seeds
+from bwk_ref.model.constraints import Account
 from bwk_ref.model.instance import Instance
 from bwk_ref.running.loop import Loop
 from bwk_ref.running.runs import parts, play, start_loop
@@ -78,7 +79,7 @@ def together(
     def start(replica: int) -> tuple[Loop, np.random.Generator]:
         rng = seeds.Seed(entropy, replica).stream("policy")
         loop = start_loop(policy, problem, instance.constraint(), rng, True, marks)
-        loop.pauses = bool(problem.limits)
+        loop.pauses = not isinstance(loop.constraint, Account)
         return loop, rng
 
     loop, rng = start(0)

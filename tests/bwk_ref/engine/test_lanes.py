@@ -135,6 +135,17 @@ def test_the_engine_is_checked_and_an_attempt_counts_its_rounds(always):
     assert kept.compiled + kept.interpreted == runs.rounds.sum()
 
 
+def test_a_sequence_keeps_the_pauses_of_its_own_constraint(always):
+    class Refilled(bwk.Bernoulli):
+        def constraint(self):
+            return bwk.Bernoulli([1], [1], 3, T, refill=0.1).constraint()
+
+    instance = Refilled([0.9], [0.9], 60, T).draw(0)
+    right = bwk.simulate(bwk.LagrangeBwK(), instance, 8, 0, engine="python", workers=1)
+    assert bits(bwk.simulate(bwk.LagrangeBwK(), instance, 8, 0, workers=1)) == bits(right)
+    assert always == [8]
+
+
 def test_a_broken_compiler_changes_nothing(always, monkeypatch):
     def broken(*args, **options):
         raise OSError("no LLVM")
