@@ -190,7 +190,8 @@ class Arrays(Code):
             for lanes, place in vectors:
                 self.store(place, x, self.both(self.mask, lanes))
             return
-        new = self.cast(x, view.table[1]) if view.table else self.select(self.mask, x, self.read(view))
+        new = self.cast(x, view.table[1] if view.table else REAL)
+        new = new if view.table else self.select(self.mask, new, self.read(view))
         for lane, place in enumerate(self._entries(view)):
             self.store(place, self.entry(new, lane))
 

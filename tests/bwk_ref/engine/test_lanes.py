@@ -146,6 +146,13 @@ def test_a_sequence_keeps_the_pauses_of_its_own_constraint(always):
     assert always == [8]
 
 
+def test_a_run_that_starts_with_forced_rounds(always):
+    instance = bwk.Bernoulli([0.9, 0.5], [0.9, 0.4], 0, T, refill=0.1)
+    right = bwk.simulate(bwk.SlidingWindow(), instance, 8, 0, engine="python", workers=1)
+    assert bits(bwk.simulate(bwk.SlidingWindow(), instance, 8, 0, workers=1)) == bits(right)
+    assert always == [8]
+
+
 def test_a_broken_compiler_changes_nothing(always, monkeypatch):
     def broken(*args, **options):
         raise OSError("no LLVM")
