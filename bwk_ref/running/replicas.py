@@ -12,6 +12,7 @@ from bwk_ref.engine.driver import Engine
 from bwk_ref.engine.lanes.batch import Batch
 from bwk_ref.engine.lanes.layout import Layout
 from bwk_ref.engine.lanes.vectors import WIDTH
+from bwk_ref.instances.stochastic import Bernoulli, Sampled
 from bwk_ref.model import Array, Indices, Matrix, PolicyFactory, seeds
 from bwk_ref.model.constraints import Account
 from bwk_ref.model.instance import Instance
@@ -20,6 +21,8 @@ from bwk_ref.running.runs import parts, play, start_loop
 
 Worth: TypeAlias = Callable[[Matrix, Indices, Indices], float]
 """A value of the rounds that `play` shows to its `watch`."""
+MAX_CONTEXTS = 2**19
+"""The numbers in the contexts that are drawn for one chunk. A batch holds two chunks for each lane."""
 
 
 class Ended(NamedTuple):
@@ -83,11 +86,12 @@ def together(
         return loop, rng
 
     loop, rng = start(0)
-    if not pays(layout := Layout(loop)):
+    drawn = next(instance.spans())[1] * problem.context_size * isinstance(instance, (Bernoulli, Sampled))
+    if drawn > MAX_CONTEXTS or not pays(layout := Layout(loop)):
         return
     untouched = seeds.Seed(entropy).stream("policy").bit_generator.state
     alike = rng.bit_generator.state == untouched and set(layout.streams) <= {rng}  # one start serves all
-    cells = problem.horizon * problem.n_arms * (problem.n_resources + 1) + len(layout.words)
+    cells = problem.horizon * problem.n_arms * (problem.n_resources + 1) + drawn + len(layout.words)
     kept: dict[Any, Any] = {}
     size = WIDTH * min(max(2**14 // cells, 1), 16)  # short runs share the cost of a batch
     for asked in (replicas[k : k + size] for k in range(0, len(replicas), size)):

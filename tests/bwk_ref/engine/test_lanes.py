@@ -153,6 +153,11 @@ def test_a_run_that_starts_with_forced_rounds(always):
     assert always == [8]
 
 
+def test_wide_contexts_are_not_drawn_for_all_lanes_at_once(always):
+    instance = bwk.Bernoulli([[1]], [[[1]]], 5, 2**14, contexts=random((1, 100)))
+    assert not list(replicas.together(bwk.LagrangeBwK(), instance, 0, range(8), MARKS, None))
+
+
 def test_a_broken_compiler_changes_nothing(always, monkeypatch):
     def broken(*args, **options):
         raise OSError("no LLVM")
