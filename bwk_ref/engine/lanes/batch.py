@@ -39,7 +39,7 @@ class _Past:
     refused: bool = False
 
 
-@functools.lru_cache(maxsize=256)
+@functools.lru_cache(maxsize=64)  # a kernel holds 2 to 3 MB
 def _past(record: Record) -> _Past:
     return _Past()
 
@@ -64,7 +64,9 @@ def _kernel(layout: Layout, arguments: Sequence[Any]) -> _Kernel:
             if all(layout.words[at] == word for at, word in kernel.fixed.items()):
                 return kernel
         try:
-            written = set[int]()
+            # A parameter that has had another ordinary value is read, or each value would have its kernel.
+            seen = (pair for kernel in known for pair in kernel.fixed.items())
+            written = {at for at, x in seen if x != layout.words[at] and 0 < x * layout.words[at] < math.inf}
             while True:  # a translation may learn that a field changes
                 text = (code := Translator(layout.words, written)).module(layout.record, kinds)
                 if written.isdisjoint(code.fixed):

@@ -158,6 +158,15 @@ def test_wide_contexts_are_not_drawn_for_all_lanes_at_once(always):
     assert not list(replicas.together(bwk.LagrangeBwK(), instance, 0, range(8), MARKS, None))
 
 
+def test_a_parameter_with_many_values_takes_two_kernels(always, monkeypatch):
+    texts, compiled, instance = [], machine.compiled, INSTANCES["sequence"]
+    monkeypatch.setattr(machine, "compiled", lambda *a, **k: texts.append(a[0]) or compiled(*a, **k))
+    for policy in (bwk.UCBBwK(vanish=v) for v in (0.1, 0.2, 0.3, 0.4)):
+        right = bwk.simulate(policy, instance, 5, 0, engine="python", workers=1)
+        assert bits(bwk.simulate(policy, instance, 5, 0, workers=1)) == bits(right)
+    assert (len(texts), always) == (2, [5] * 4)
+
+
 def test_a_broken_compiler_changes_nothing(always, monkeypatch):
     def broken(*args, **options):
         raise OSError("no LLVM")
