@@ -12,7 +12,6 @@ from bwk_ref.engine.driver import Engine
 from bwk_ref.engine.lanes.batch import Batch
 from bwk_ref.engine.lanes.layout import Layout
 from bwk_ref.engine.lanes.vectors import WIDTH
-from bwk_ref.instances.stochastic import Bernoulli, Sampled
 from bwk_ref.model import Array, Indices, Matrix, PolicyFactory, seeds
 from bwk_ref.model.constraints import Account
 from bwk_ref.model.instance import Instance
@@ -86,8 +85,10 @@ def together(
         return loop, rng
 
     loop, rng = start(0)
-    drawn = next(instance.spans())[1] * problem.context_size * isinstance(instance, (Bernoulli, Sampled))
-    if drawn > MAX_CONTEXTS or not pays(layout := Layout(loop)):
+    if not pays(layout := Layout(loop)):
+        return
+    table, _, rows, _ = next(instance.chunks(np.random.default_rng(0)))
+    if (drawn := problem.context_size * len(rows) * (len(table) == len(rows))) > MAX_CONTEXTS:
         return
     untouched = seeds.Seed(entropy).stream("policy").bit_generator.state
     alike = rng.bit_generator.state == untouched and set(layout.streams) <= {rng}  # one start serves all

@@ -6,6 +6,7 @@ import contextlib
 import dataclasses
 import functools
 import itertools
+import logging
 import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -153,12 +154,13 @@ class Job:
         if fits and isinstance(source, Instance) and is_built_in(type(source)):
             each = seconds(policy, source, self.engine)
             pays = functools.partial(batch.pays, now=each * len(replicas), in_all=each * self.replicas)
-            # What lanes refuse is played alone, and so is an error, to be raised as `run` would.
-            with contextlib.suppress(Exception):
+            try:
                 given = policy, source, self.entropy, replicas, self.marks, self.worth
                 for ended in together(*given, pays, lambda: self.abandoned.raised):
                     replicas = replicas[len(ended.reward) :]
                     yield ended
+            except Exception:  # a refusal; or an error, which is then raised as `run` would raise it
+                logging.getLogger("bwk_ref").debug("bwk-ref: playing replicas one by one", exc_info=True)
         yield from map(self._alone, replicas)
 
     def _alone(self, replica: int) -> Ended:

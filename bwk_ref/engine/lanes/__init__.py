@@ -2,7 +2,7 @@
 
 Every lane does the interpreter's operations in the interpreter's order, so it gets the same bits. A branch is
 taken under a mask, which says for which lanes its stores count. Shapes are constants, and every number is
-held as a float, which is exact for integers up to 2^51.
+held as a float, which is exact for integers up to 2^51. An index that differs by lane must not be negative.
 
 Read from the top:
 
