@@ -10,7 +10,7 @@ import numpy as np
 
 from bwk_ref.learners.duals import DualFactory, start_dual
 from bwk_ref.learners.regression import OracleFactory, Ridge, start_oracle
-from bwk_ref.learners.tsallis import NEWTON_TOLERANCE
+from bwk_ref.learners.tsallis import NEWTON_TOLERANCE, check_steps
 from bwk_ref.model import Array, Problem, validation
 from bwk_ref.model.rule import Algorithm
 
@@ -20,13 +20,14 @@ def inverse_gaps(L: Array, gamma: float, nu: float, p: Array) -> float:
 
     Newton's method solves 1/Σ p = 1, which is concave and nearly linear in ν.
     """
-    lead = float(L.max())
+    lead, steps = float(L.max()), 0
     while True:
         p[:] = 1 / (nu + gamma * (lead - L))
         mass = float(p.sum())
         if not abs(mass - 1) > NEWTON_TOLERANCE:
             break
         nu = max(nu + mass * (mass - 1) / float(p @ p), 1.0)
+        steps = check_steps(steps)
     p /= mass
     return nu
 

@@ -14,7 +14,7 @@ from bwk_ref.benchmarks.lp import nothing
 from bwk_ref.benchmarks.solver import Capacity, Solution, solve
 from bwk_ref.model import Array, validation
 from bwk_ref.model.constraints import FREE, Account, open_account, reserve
-from bwk_ref.model.errors import InputError
+from bwk_ref.model.errors import InputError, SolverError
 from bwk_ref.model.instance import Instance, Optimum
 from bwk_ref.model.labels import Order
 
@@ -74,7 +74,7 @@ class _Search:
     def settle(self, rewards: Array, costs: Array) -> None:
         """Solve or rule out each of these LPs."""
         bound, pending = rewards.max(axis=1), self.prices[::-1]
-        while True:
+        for _ in range(len(rewards) + 1):
             for prices in pending:
                 bound = np.minimum(bound, self.bounds(rewards, costs, prices))
                 if not (live := bound > self.to_beat).any():
@@ -86,6 +86,7 @@ class _Search:
                 self.best, self.to_beat = solution, solution.value * (1 + self.capacity.gap / 10)
             pending = [solution.prices]
             self.prices += pending
+        raise SolverError("the search for OPT_FD solved a program twice")
 
 
 def best_fixed(instance: Instance) -> Optimum:
@@ -107,7 +108,7 @@ def best_fixed(instance: Instance) -> Optimum:
     R, C = _block_prefixes(r), _block_prefixes(c)[:-1]
     search.settle(R[:-1] + r[starts], C)
     bound, used = R[1:].max(axis=1), 0
-    while True:
+    for _ in range(len(starts) + 1):
         for prices in search.prices[used:]:
             bound = np.minimum(bound, search.bounds(R[1:], C, prices))
         k, used = int(bound.argmax()), len(search.prices)
@@ -116,6 +117,8 @@ def best_fixed(instance: Instance) -> Optimum:
         block, bound[k] = slice(starts[k], starts[k] + BLOCK), -math.inf
         earlier = np.concatenate([C[k : k + 1], c[block][:-1]])
         search.settle(R[k] + r[block].cumsum(axis=0), earlier.cumsum(axis=0))
+    else:
+        raise SolverError("the search for OPT_FD opened a block twice")
 
     # The optimum is on the boundary. Step inside by the error of summing T floats in any order.
     assert search.best is not None

@@ -10,10 +10,19 @@ import numpy as np
 
 from bwk_ref.learners.protocol import Game, Guarantee
 from bwk_ref.model import Array
+from bwk_ref.model.errors import SolverError
 from bwk_ref.model.rule import Rule
 
 NEWTON_TOLERANCE = 1e-9
 """How far Σ p may be from 1 before p is divided by it."""
+MAX_NEWTON_STEPS = 100
+
+
+def check_steps(steps: int) -> int:
+    """Counts one more step of Newton's method, which needs only a few."""
+    if steps >= MAX_NEWTON_STEPS:
+        raise SolverError("Newton's method did not converge")
+    return steps + 1
 
 
 def tsallis(G: Array, eta: float, x: float, p: Array) -> float:
@@ -22,12 +31,14 @@ def tsallis(G: Array, eta: float, x: float, p: Array) -> float:
     Newton's method solves (Σ p)^(−1/2) = 1, which is concave and nearly linear in x.
     """
     lead, root = float(G.max()), p  # p holds its square root until the end
+    steps = 0
     while True:
         root[:] = 1.0 / (eta / 2 * (lead - G) + x)
         mass = float(root @ root)
         if not abs(mass - 1) > NEWTON_TOLERANCE:
             break
         x = max(x + mass * (math.sqrt(mass) - 1) / float((root * root) @ root), 1.0)
+        steps = check_steps(steps)
     root[:] = root * root / mass
     return x
 

@@ -41,7 +41,7 @@ KILLED = ("violated", "error", "not established")
 """The fates at which `verify` exits with 1 or 3. The others are "hung" and "survived"."""
 LONG_RUN, LONG_TRIAL = 0.4, 3.0
 """Trials that need the compiler for speed are left out: the seconds of one run, and of all when traced."""
-COMPILING = 3.0
+COMPILING, COLD_CACHE = 3.0, 20.0
 TRACED_CALLS = 1_000
 
 
@@ -211,6 +211,7 @@ def judge(send, mutant, functions, plan, seconds):
         os._exit(0)
 
     def compiles():
+        signal.setitimer(signal.ITIMER_PROF, COLD_CACHE)  # the trial's cost may be that of a cached kernel
         if mutant.file in ("engine/pointers", "engine/compiler"):  # or else a cached kernel would run
             importlib.import_module("bwk_ref.engine.compiler").ENGINE_SOURCE = mutant.source.encode()
 

@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 import bwk_ref as bwk
+from bwk_ref.algorithms import contextual
 from bwk_ref.algorithms.contextual import inverse_gaps
+from bwk_ref.learners import tsallis
 
 T = 10_000
 ALL = [bwk.DualDescent(), bwk.LagrangeCBwLC(), bwk.SlidingWindow()]
@@ -249,3 +251,11 @@ def test_the_advised_cap_is_read_in_the_users_units():
         return bwk.ALGORITHMS["soft-capped"].build(bwk.lp_bound(roi))
 
     assert [configured(unit).dual.margin for unit in (1, 64)] == pytest.approx([0.2, 0.2])
+
+
+def test_newtons_method_gives_up_if_it_cannot_converge(monkeypatch):
+    for module in (contextual, tsallis):
+        monkeypatch.setattr(module, "NEWTON_TOLERANCE", -1.0)
+    for search in (inverse_gaps, tsallis.tsallis):
+        with pytest.raises(bwk.SolverError, match="did not converge"):
+            search(np.array([0.0, 1.0]), 1.0, 1.0, np.zeros(2))
