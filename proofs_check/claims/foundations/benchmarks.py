@@ -135,7 +135,7 @@ def _stalled_cone() -> contextlib.AbstractContextManager[Any]:
     def without_cone(gain: Any, use: Matrix, *rest: Any) -> Any:
         return (np.zeros(len(use)), np.zeros(use.shape[1])) if rest[-1] is None else program(gain, use, *rest)
 
-    return mock.patch.object(solver, "_program", without_cone)
+    return mock.patch.multiple(solver, _program=without_cone, MAX_STEPS=40)  # about 10 are needed at most
 
 
 @on_valid_input

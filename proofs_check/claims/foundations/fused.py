@@ -45,8 +45,9 @@ def annotated(x: Array, A: Matrix, n: Indices, out: Matrix, k: int, a: float, b:
     total += x @ row
     for i in range(2):
         out[2 + i] = A @ x * i / total
-    out[4] = x @ A / len(x) + x.max() * (x * x).sum() + x.argmax()
+    out[4] = x @ A / len(x) + x.max() * (x * x).sum() + x.argmax() + x.min() * x.argmin()
     out[5] = A[:, k] * (row @ (x @ A))
+    out[5] += np.exp(-x.max()) * np.exp(x) + np.maximum(x @ x, a) + np.where(x > a, x, 0.0).sum()
     A[:] = A * x + out[0]
     A[0] += A[0] * x
     return float(x @ (A @ x))

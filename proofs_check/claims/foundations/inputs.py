@@ -136,6 +136,28 @@ def labels(mix: Callable[..., Any], rng: np.random.Generator) -> Iterator[Inequa
     yield same([session.reward, *session.spent], [r[:2, 0].sum(), *c[:2, 0].sum(axis=0)], "a session", 1e-14)
 
 
+@on_valid_input
+def strangers(mix: Callable[..., Any], rng: np.random.Generator, K: int, d: int) -> Iterator[Inequality]:
+    arms, goods, others = ["b", "a", "c"][:K], ["oil", "gas", "tin"][:d], ["x", "y", "z", "null"]
+    r, c, named = rng.random(K), rng.random((K, d)), dict[str, Any](arm_names=arms, resource_names=goods)
+
+    def sampler(rng: np.random.Generator, size: int) -> Any:
+        rows = range(size, 2 * size)
+        return mix(rng, [r] * size, rows, arms), mix(rng, [c] * size, rows, arms, goods)
+
+    met = bwk.Sampled(sampler, 5, 9, **named).draw(rng)
+    yield same([*met.rewards[-1, :K], *met.costs[-1, :K].flat], [*r, *c.flat], "each call has its own order")
+    stems = Frame(r, [f"r_{a}" for a in arms]), mix(rng, c, [f"c_{a}" for a in arms], goods)
+    yield same(bwk.Bernoulli(*stems, 5, 9, resource_names=goods).means()[1][:K], c, "stems meet")
+    made, alien = partial(bwk.Bernoulli, horizon=9, **named), Frame([5] * d, others[:d])
+    calls: list[Any] = [partial(made, r, costs, alien) for costs in (c, Frame(c, arms, goods))]
+    calls += [partial(bwk.fixed_value, met, Frame(np.eye(K + 1)[0], [*others[:K], "none"]))]
+    for first, second in ((arms, others[:K]), ([*arms[1:], 17], [*arms[1:], 27]), (["r1", 1], ["c1", "c"])):
+        rewards, costs = Frame(np.ones(len(first)), first), Frame(np.ones(len(first)), second)
+        calls += [partial(bwk.Bernoulli, rewards, costs, 5, 9, arm_names=first)] * (first != ["b"])
+    yield same([_refused(call) for call in calls], [True] * len(calls), "other labels are refused")
+
+
 class _Answering:
     def __init__(self, answer: Any, *_: Any) -> None:
         self.answer = answer
@@ -233,6 +255,9 @@ def _impossible() -> Iterator[tuple[str, Callable[[], Any]]]:
     for rows in ([0] * 3, [0] * 5, [0, 0, 0, 1], [0, 0, 0, -1]):
         chunk = Chunk(np.zeros((1, 3)), np.zeros((1, 3, 1)), np.array(rows))
         yield f"a chunk with the rows {rows}", partial(bwk.run, fixed, _Listed(chunk))
+
+    three = Chunk(np.zeros((1, 3)), np.zeros((1, 3, 1)), np.zeros(3, int))
+    yield "chunks that together pass the horizon", partial(bwk.run, fixed, _Listed(three, three))
 
     def sampled(*extra: Any, top: float = 1, **options: Any) -> bwk.Sampled:
         def sampler(rng: Any, size: int) -> Any:
@@ -342,6 +367,16 @@ CLAIMS = [
         control=_mislabelled,
         evidence="exact",
         **fresh(4, {}),
+    ),
+    Claim(
+        "inputs.other-labels",
+        "For one or more arms and resources, a sampler may label each call in another order, and labels that "
+        "name something else are refused. The control shuffles the rows of a table, and not its labels.",
+        strangers,
+        subject=shuffled,
+        control=_mislabelled,
+        evidence="exact",
+        **fresh(3, *({"K": K, "d": d} for K in (1, 2, 3) for d in (1, 3))),
     ),
     Claim(
         "inputs.refusals",

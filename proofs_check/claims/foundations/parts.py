@@ -153,7 +153,7 @@ CLAIMS = [
         subject=_same,
         control=partial(scaled, eta=1.2),
         evidence="exact",
-        cases=[{}, {"refill": [0.0625, 0]}, {"soft": [False, True]}],
+        cases=[{}, {"refill": [0.0625, 0]}, {"refill": 0.25, "max_cost": 24}, {"soft": [False, True]}],
     ),
     Claim(
         "model.inner-problems",

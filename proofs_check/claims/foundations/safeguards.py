@@ -191,7 +191,7 @@ CLAIMS = [
         _patched(rounds, "SLACK", lambda slack: 100 * slack),
         [
             {"kind": kind, "K": K, "d": d, "p": p, "spoil": spoil}
-            for K, d in ((3, 2), (12, 4))
+            for K, d in ((3, 2), (12, 4), (6, 1))
             for kind, p in (*((kind, None) for kind in KINDS), ("plain", 1), ("plain", 3), ("ties", 1.5))
             for spoil in ((0, 3e-8, 1e-3) if K == 3 and not p else (0,))
         ]
