@@ -12,6 +12,7 @@ mutants that are not yet killed, and learns its order from those that are.
 
 import argparse
 import contextlib
+import functools
 import gc
 import hashlib
 import importlib.machinery
@@ -178,6 +179,11 @@ def profile(send, trial):
     facts["cost"] = min((time.process_time() - began) / 2, 0.3 if facts.get("compiles") else math.inf)
     libraries = [name for name in set(sys.modules) - modules if not name.startswith(("bwk_", "proofs_"))]
     send(facts | {"lines": sorted({key(*each) for each in seen}), "libraries": libraries})
+
+
+def unchanged(send, trial):
+    interpret_auto(lambda: None, lambda: None)
+    send(outcome(send, *trial))
 
 
 def install(mutant, functions):
@@ -367,6 +373,13 @@ def main(store, which, texts, seconds):
         else (m for m in mutants(PACKAGE) if m.held_out == (which != "others"))
     )
     chosen = [mutant for mutant in chosen if not texts or any(text in mutant.id for text in texts)]
+
+    @functools.cache
+    def sound(name):
+        """A stored profile may be older than a change that broke its trial, which would then kill all."""
+        if forked(unchanged, trials[name])[0] not in (["holds"], ["vacuous"]):
+            sys.exit(f"{name} fails with no mutant")
+
     try:
         for mutant in chosen:
             if fates.get(mutant.id, {}).get("fate") in KILLED:
@@ -376,6 +389,8 @@ def main(store, which, texts, seconds):
             loaded = None if early else functions[path]
             sent, hung = forked(judge, mutant, loaded, planner.plan(mutant), seconds)
             trial, fate = sent[-1]
+            if fate in KILLED and not hung and trial in trials:
+                sound(trial)
             fates[mutant.id] = record = {
                 "fate": "hung" if hung and fate != "survived" else fate,
                 "trial": trial,

@@ -18,6 +18,7 @@ from bwk_ref.engine.driver import Attempt
 from bwk_ref.engine.fusion import fused
 from bwk_ref.engine.state import Switch, state
 from bwk_ref.model import Array, Matrix, Real
+from bwk_ref.numerics import softmax
 from proofs_check.claims.foundations import drills
 from proofs_check.claims.foundations.compare import fresh, on_valid_input, same
 from proofs_check.faults import altered
@@ -55,7 +56,7 @@ class Workout(bwk.Algorithm):
             np.zeros(3, bool),
             np.zeros(3, np.int64),
         )
-        self.rng, self.total, self.arm = rng, 0.0, 0
+        self.rng, self.total, self.arm, self.weights = rng, 0.0, 0, np.zeros(4)
         self.once, self.twice = _Counter(False), _Counter(True)
 
     def act(self) -> int:
@@ -81,6 +82,7 @@ class Workout(bwk.Algorithm):
             out[11] += x
         else:
             out[11, arm] -= x[:-1].sum()
+        self.total += softmax(x, 2.0, self.weights)
         self.pulls[arm] += 1
         self.seen[arm] = not self.seen[arm]
         self.once.tick()

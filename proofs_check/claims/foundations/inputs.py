@@ -152,7 +152,11 @@ def strangers(mix: Callable[..., Any], rng: np.random.Generator, K: int, d: int)
     made, alien = partial(bwk.Bernoulli, horizon=9, **named), Frame([5] * d, others[:d])
     calls: list[Any] = [partial(made, r, costs, alien) for costs in (c, Frame(c, arms, goods))]
     calls += [partial(bwk.fixed_value, met, Frame(np.eye(K + 1)[0], [*others[:K], "none"]))]
-    for first, second in ((arms, others[:K]), ([*arms[1:], 17], [*arms[1:], 27]), (["r1", 1], ["c1", "c"])):
+    for first, second in (
+        (arms, others[:K]),
+        ([*arms[1:], 17], [*arms[1:], 27]),
+        (["1a", "1b", 1], ["2a", "2b", 2]),
+    ):
         rewards, costs = Frame(np.ones(len(first)), first), Frame(np.ones(len(first)), second)
         calls += [partial(bwk.Bernoulli, rewards, costs, 5, 9, arm_names=first)] * (first != ["b"])
     yield same([_refused(call) for call in calls], [True] * len(calls), "other labels are refused")

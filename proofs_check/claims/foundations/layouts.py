@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import copy
-import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from math import ldexp
 from types import SimpleNamespace
 from typing import Any
 from unittest import mock
@@ -36,7 +36,7 @@ class _Fields:
     def play(self, given: Array, out: Array) -> int:
         self.count, self.total, self.odd = self.count + 1, self.total + given[0], not self.odd
         out[0] = self.cube[:, 1, 2][1] + self.cube[1, :, 2][2] + self.cube[1, 2][3] + self.flags[:, 1][2]
-        out[1] = math.ldexp(given[1], int(self.count)) + self.rng.random()
+        out[1] = ldexp(given[1], int(self.count)) + self.rng.random()
         return len(out)
 
 

@@ -179,6 +179,7 @@ EFFORTS = (
     ("lp", "plain", 100, 4, 2, 30),
     ("fixed", "plain", 20_000, 3, None, 14),
     ("fixed", "plain", 3_000, 3, 2, 14),
+    ("fixed", "plain", 12, 3, 2, 14),
     ("plan", "plain", 500, 4, None, 5),
     ("plan", "plain", 500, 4, 2, 5),
 )
