@@ -187,6 +187,8 @@ def vectors(softmax: Callable[..., float], rng: np.random.Generator, size: int) 
     )
     yield same(numerics.dot(a, b), a @ b[:size], "dot", round_off(size, 100))
     yield same([numerics.largest(np.roll(a, i)) for i in range(size)], [a.max()] * size, "largest")
+    for written, compiled in numerics.WHEN_COMPILED.items():
+        yield same(compiled(a, out), written(a, out), "the form that is compiled")
     for rate in (0, 0.3, 1e3):
         total, weights = softmax(a, rate, out), np.exp(rate * (a - a.max()))
         yield same([total, *out], [weights.sum(), *weights / weights.sum()], "softmax", round_off(size))

@@ -147,6 +147,7 @@ def strangers(mix: Callable[..., Any], rng: np.random.Generator, K: int, d: int)
 
     met = bwk.Sampled(sampler, 5, 9, **named).draw(rng)
     yield same([*met.rewards[-1, :K], *met.costs[-1, :K].flat], [*r, *c.flat], "each call has its own order")
+    yield Inequality.true({*bwk.Sampled(sampler, 5, 9).resource_names} == {*goods}, "its labels are names")
     stems = Frame(r, [f"r_{a}" for a in arms]), mix(rng, c, [f"c_{a}" for a in arms], goods)
     yield same(bwk.Bernoulli(*stems, 5, 9, resource_names=goods).means()[1][:K], c, "stems meet")
     made, alien = partial(bwk.Bernoulli, horizon=9, **named), Frame([5] * d, others[:d])

@@ -86,13 +86,13 @@ class _Watching(list[Array]):
 @on_valid_input
 def blocks(cells: int, rng: np.random.Generator, K: int, d: int, m: int, rows: int) -> Iterator[Inequality]:
     r, c, z = rng.random((rows, K)), rng.uniform(0.9, 1, (rows, K, d)), rng.random((rows, m))
-    size, seed = (K + 1) * (d + 1), int(rng.integers(2**62))
-    for drawn, most in ((True, cells), (False, 16 * cells)):
-        first = next(bwk.Stochastic(r, c, 1, 10**9).spans(drawn))
-        yield same(first, [0, min(max(most // size, 1), 2**14)], "a chunk, on which a seed's outcomes depend")
+    size, seed, seen = (K + 1) * (d + 1), int(rng.integers(2**62)), _Watching()
+    for iid, times in ((bwk.Bernoulli(r[0], c[0], 1, 10**9), 1), (bwk.Stochastic(r, c, 1, 10**9), 16)):
+        chunk, length = next(iid.chunks(rng)), min(max(times * cells // size, 1), 2**14)
+        yield same(len(chunk.rows), length, "a chunk, on which a seed's outcomes depend")
+    yield Inequality.true(not (chunk.rewards.flags.writeable or chunk.costs.flags.writeable), "it is fixed")
     T = min(4 * (cells // size + 1), 400)
     made = bwk.Stochastic(r, c, 0.6 * T, T, np.ones(rows), contexts=z)
-    seen = _Watching()
     trace = bwk.run(lambda *_: seen, made, seed, engine="python")
     met, (rewards, _) = trace.sequence(), map(np.concatenate, zip(*trace.played(), strict=True))
     yield same(seen, np.asarray(met.contexts)[: trace.rounds], "each round shows its context")
