@@ -159,7 +159,9 @@ def strangers(mix: Callable[..., Any], rng: np.random.Generator, K: int, d: int)
         (["1a", "1b", 1], ["2a", "2b", 2]),
     ):
         rewards, costs = Frame(np.ones(len(first)), first), Frame(np.ones(len(first)), second)
-        calls += [partial(bwk.Bernoulli, rewards, costs, 5, 9, arm_names=first)] * (first != ["b"])
+        calls += [partial(bwk.Bernoulli, rewards, costs, 5, 9, arm_names=[*map(str, first)])] * (
+            first != ["b"]
+        )
     yield same([_refused(call) for call in calls], [True] * len(calls), "other labels are refused")
 
 

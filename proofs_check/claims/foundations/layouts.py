@@ -48,14 +48,14 @@ def _laid_out(root: _Fields) -> bool:
 
 
 def kernels(change: Callable[[Any], Any], rng: np.random.Generator) -> Iterator[Inequality]:
-    from bwk_ref.engine import compiler
+    import numba
 
     flags, given, outs = np.arange(6).reshape(3, 2) == 5, rng.random(2), np.zeros((2, 2))
     right = _Fields(rng.integers(999, size=(2, 3, 4), dtype=np.int32), flags, rng, np.int32(-3), 0)
     found, inner = change(copy.deepcopy(right)), replace(right)
-    with mock.patch.object(compiler, "_cached", side_effect=OSError):  # the compiler is tried, not its cache
+    with mock.patch("bwk_ref.engine.compiler._cached", side_effect=OSError):  # so that it is compiled now
         driver = Driver(found, (ArrayKind("d", 1),) * 2, "numba", 0)
-    yield Inequality.true(driver.kernel or compiler.numba.config.DISABLE_JIT, "a built-in state is compiled")
+    yield Inequality.true(driver.kernel or numba.config.DISABLE_JIT, "a built-in state is compiled")
     driver.play([given], [outs[0]]), right.play(given, outs[1])
     ends = (
         [*out, x.count, x.total, x.odd, x.rng.random()] for x, out in zip((found, right), outs, strict=True)
