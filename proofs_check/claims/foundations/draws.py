@@ -200,8 +200,8 @@ def seeds(make: Callable[[int, int], Seed], rng: np.random.Generator, size: int)
     yield law((draws * 16).astype(int), np.full(16, 1 / 16), "uniform draws")
     yield uncorrelated(draws < 0.5, 0.5, "no two streams, replicas or seeds are correlated, at any shift")
     for entropy, n in itertools.product((seed, seed << 66, 2**128 + seed, 2**160 + seed), names):
-        own = [Seed(entropy, k).stream(n).random() for k in (0, 1, size)]
-        yield same([each.random() for each in at_once(entropy, (0, 1, size), n)], own, "made at once")
+        singly = [Seed(entropy, k).stream(n).random() for k in (0, 1, size)]
+        yield same([each.random() for each in at_once(entropy, (0, 1, size), n)], singly, "made at once")
     generator = np.random.default_rng(seed)
     first, second = (Seed.of(generator).entropy for _ in range(2))
     yield Inequality.true(

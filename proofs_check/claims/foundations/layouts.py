@@ -34,7 +34,7 @@ class _Fields:
     odd: bool = False
 
     def play(self, given: Array, out: Array) -> int:
-        self.count, self.total, self.odd = self.count + 1, self.total + given[0], not self.odd
+        self.count, self.total, self.odd = self.count - 1, self.total + given[0], not self.odd
         out[0] = self.cube[:, 1, 2][1] + self.cube[1, :, 2][2] + self.cube[1, 2][3] + self.flags[:, 1][2]
         out[1] = ldexp(given[1], int(self.count)) + self.rng.random()
         return len(out)
@@ -48,14 +48,14 @@ def _laid_out(root: _Fields) -> bool:
 
 
 def kernels(change: Callable[[Any], Any], rng: np.random.Generator) -> Iterator[Inequality]:
-    import numba
+    from numba import config
 
     flags, given, outs = np.arange(6).reshape(3, 2) == 5, rng.random(2), np.zeros((2, 2))
     right = _Fields(rng.integers(999, size=(2, 3, 4), dtype=np.int32), flags, rng, np.int32(-3), 0)
     found, inner = change(copy.deepcopy(right)), replace(right)
     with mock.patch("bwk_ref.engine.compiler._cached", side_effect=OSError):  # so that it is compiled now
         driver = Driver(found, (ArrayKind("d", 1),) * 2, "numba", 0)
-    yield Inequality.true(driver.kernel or numba.config.DISABLE_JIT, "a built-in state is compiled")
+    yield Inequality.true(driver.kernel or config.DISABLE_JIT, "a built-in state is compiled")
     driver.play([given], [outs[0]]), right.play(given, outs[1])
     ends = (
         [*out, x.count, x.total, x.odd, x.rng.random()] for x, out in zip((found, right), outs, strict=True)
@@ -75,9 +75,11 @@ def kernels(change: Callable[[Any], Any], rng: np.random.Generator) -> Iterator[
 
 
 class _Watching(list[Array]):
+    arm: int
+
     def act(self, context: Array) -> int:
         self.append(context)
-        return 0
+        return self.arm
 
     def observe(self, arm: int, reward: float, cost: Array) -> None:
         pass
@@ -91,13 +93,14 @@ def blocks(cells: int, rng: np.random.Generator, K: int, d: int, m: int, rows: i
         chunk, length = next(iid.chunks(rng)), min(max(times * cells // size, 1), 2**14)
         yield same(len(chunk.rows), length, "a chunk, on which a seed's outcomes depend")
     yield Inequality.true(not (chunk.rewards.flags.writeable or chunk.costs.flags.writeable), "it is fixed")
-    T = min(4 * (cells // size + 1), 400)
+    T, seen.arm = min(18 * (cells // size + 1), 400), K - 1
     made = bwk.Stochastic(r, c, 0.6 * T, T, np.ones(rows), contexts=z)
     trace = bwk.run(lambda *_: seen, made, seed, engine="python")
     met, (rewards, _) = trace.sequence(), map(np.concatenate, zip(*trace.played(), strict=True))
     yield same(seen, np.asarray(met.contexts)[: trace.rounds], "each round shows its context")
-    yield same(rewards, met.rewards[: trace.rounds, 0], "the rounds played")
-    yield same(rewards.sum(), trace.reward, "their reward", round_off(T))
+    yield same(rewards, met.rewards[: trace.rounds, K - 1], "the rounds played")
+    yield same(trace.curve([*range(1, trace.rounds + 1)]).reward, rewards.cumsum(), "the curve", round_off(T))
+    yield same(met.rewards, np.vstack([x.rewards[x.rows] for x in met.chunks(rng)]), "a sequence's rounds")
     previewed, most = bwk.Stochastic(r, c, 1, T, contexts=z, preview=True), max(cells // (m + size), 1)
     shown = [(len(table), len(order)) for table, *_, order in parts(previewed, rng)]
     right = [(rows, T)] if rows <= min(most, T) else [(min(most, T - t),) * 2 for t in range(0, T, most)]

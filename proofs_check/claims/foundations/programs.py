@@ -56,7 +56,7 @@ def extremes(
         yield Inequality((r - c @ q).max() + q @ room, value, "its prices' bound", tolerance=gap, gauge=False)
 
 
-def capacities(kind: type[Capacity], rng: np.random.Generator, norm: float | None) -> Iterator[Inequality]:
+def capacities(kind: Any, rng: np.random.Generator, norm: float | None) -> Iterator[Inequality]:
     for d in (1, 2, 5) * 5:
         size, p = 10.0 ** rng.integers(-6, 7), norm or math.inf
         held, spend, q = size * rng.uniform(-0.2, 0.1, d), size * rng.uniform(0, 2, d), rng.random(d) / size
@@ -74,11 +74,6 @@ def capacities(kind: type[Capacity], rng: np.random.Generator, norm: float | Non
             except bwk.SolverError:
                 beyond = -beyond
             yield Inequality.true(beyond < 0, "a gap is accepted exactly if it is within what is documented")
-
-
-class _Cautious(Capacity):
-    def fraction(self, spend: Array) -> float:
-        return super().fraction(spend) * (1 - 1e-9)
 
 
 EDGES = [
@@ -112,10 +107,10 @@ CLAIMS = [
     Claim(
         "benchmarks.capacity",
         "At any scale and norm, a spend is cut to the largest share that fits, a budget is worth Hölder's "
-        "bound, and just the documented duality gap is accepted. The control cuts a billionth more.",
+        "bound, and just the documented duality gap is accepted. The control has a billionth less.",
         capacities,
         subject=Capacity,
-        control=_Cautious,
+        control=lambda budget, *rest: Capacity(budget * (1 - 1e-9), *rest),
         evidence="pathwise",
         cases=[{"norm": p} for p in (None, 1, 1.5, 4)],
     ),
