@@ -55,7 +55,7 @@ def _in_room(values: Array, room: Array) -> Any:
     return room
 
 
-WHEN_COMPILED = {listed: _in_room}
+WHEN_COMPILED: dict[Any, Any] = {listed: _in_room}
 
 
 def softmax(scores: Array, rate: float, out: Array) -> float:

@@ -30,5 +30,5 @@ def exponential(x: Array) -> Array:
         with contextlib.suppress(Exception):  # without a compiler, the interpreter does it all
             shares = (each[: x.size - x.size % WIDTH].reshape(WIDTH, -1) for each in (flat, out))
             done = sum(Batch([Layout(_Exponential())], WIDTH).play(list(zip(*shares, strict=True))))
-    _Exponential().play(flat[done:].tolist(), out[done:])  # type: ignore[arg-type]
+    _Exponential().play(flat[done:].tolist(), out[done:])
     return out.reshape(x.shape)

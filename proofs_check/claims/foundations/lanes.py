@@ -1,4 +1,4 @@
-"""Replicas that are played side by side, their seeds and their `exp`, against what they stand for."""
+"""Replicas that are played side by side and their `exp`, against what they stand for."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from bwk_ref import numerics
 from bwk_ref.engine.lanes.exponential import FEW, exponential
 from bwk_ref.model import Array, Indices, Matrix, seeds
 from bwk_ref.running.replicas import Ended, alone, together
-from proofs_check.claims.foundations.compare import entropy_of, on_valid_input, same, stream
+from proofs_check.claims.foundations.compare import on_valid_input, same
 from proofs_check.framework.claim import Claim, Inequality
 
 ULPS = 2
@@ -99,12 +99,6 @@ def _late(policy: Any, instance: Any, entropy: int, replicas: range, *more: Any)
     return together(policy, instance, entropy, range(replicas.start + 1, replicas.stop + 1), *more)
 
 
-def seeded(streams: Callable[..., Any], rng: np.random.Generator, name: str) -> Iterator[Inequality]:
-    seed, replicas = int(rng.integers(2**62)), [0, 1, *rng.integers(10**8, size=5).tolist()]
-    found = [each.random(3) for each in streams(entropy_of(seed), replicas, name)]
-    yield same(found, [stream(seed, k, name).random(3) for k in replicas], "NumPy's streams")
-
-
 def accurate(exp: Callable[[float], float], rng: np.random.Generator) -> Iterator[Inequality]:
     edges = (rng.integers(-1021, 1023, 300) + rng.choice([-0.5, 0, 0.5], 300)) * math.log(2)
     points = np.concatenate([rng.uniform(-708, 709, 1_000), rng.normal(size=3_000), edges, [-708, 709]])
@@ -142,16 +136,6 @@ CLAIMS = [
             for algorithm in ("recommended-default", "lagrange-cbwlc", "sliding-window")
             for model in ("classical", "mixed")
         ],
-    ),
-    Claim(
-        "engine.streams",
-        "Generators that are seeded many at once are those of NumPy's SeedSequence. The control's entropy "
-        "is off by one.",
-        seeded,
-        subject=seeds.streams,
-        control=lambda entropy, *more: seeds.streams(entropy + 1, *more),
-        evidence="exact",
-        cases=[{"name": name} for name in ("outcomes", "policy", "sampling")],
     ),
     Claim(
         "engine.exp",

@@ -102,9 +102,11 @@ def blocks(cells: int, rng: np.random.Generator, K: int, d: int, m: int, rows: i
     yield same(trace.curve([*range(1, trace.rounds + 1)]).reward, rewards.cumsum(), "the curve", round_off(T))
     yield same(met.rewards, np.vstack([x.rewards[x.rows] for x in met.chunks(rng)]), "a sequence's rounds")
     previewed, most = bwk.Stochastic(r, c, 1, T, contexts=z, preview=True), max(cells // (m + size), 1)
-    shown = [(len(table), len(order)) for table, *_, order in parts(previewed, rng)]
-    right = [(rows, T)] if rows <= min(most, T) else [(min(most, T - t),) * 2 for t in range(0, T, most)]
-    yield same(shown, right, "previews are laid out in the fewest parts that are no larger")
+    shown = [(len(table), len(order)) for table, *_, order in parts(previewed, rng, {})]
+    chunks = [min(length, T - t) for t in range(0, T, length)]
+    pieces = [(min(most, each - t),) * 2 for each in chunks for t in range(0, each, most)]
+    right = [(rows, each) for each in chunks] if rows <= min(16 * most, T) else pieces
+    yield same(shown, right, "a small table's previews are laid out whole, and others in few parts")
 
 
 SHAPES = (1, 1, 1, 3), (99, 19, 1, 70), (40, 30, 2_000, 3), (40, 30, 2_000, 50), (999, 140, 2, 2)
@@ -120,8 +122,9 @@ CLAIMS = [
     ),
     Claim(
         "model.blocks",
-        "For tables of any shape, outcomes are drawn and shown 2¹⁷ at a time, in at most 2¹⁴ rounds, and a "
-        "run's contexts and rewards carry on from block to block. The control has a sixteenth more.",
+        "For tables of any shape, outcomes are drawn and shown 2¹⁷ at a time, or 16 times as many if they "
+        "are only named, in at most 2¹⁴ rounds, and a run's contexts and rewards carry on from block to block. "
+        "The control has a sixteenth more.",
         blocks,
         subject=2**17,
         control=2**17 + 2**13,
