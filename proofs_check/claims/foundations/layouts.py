@@ -123,8 +123,8 @@ CLAIMS = [
     Claim(
         "model.blocks",
         "For tables of any shape, outcomes are drawn and shown 2¹⁷ at a time, or 16 times as many if they "
-        "are only named, in at most 2¹⁴ rounds, and a run's contexts and rewards carry on from block to block. "
-        "The control has a sixteenth more.",
+        "are only named, in at most 2¹⁴ rounds, and a run's contexts and rewards carry on from block to "
+        "block. The control has a sixteenth more.",
         blocks,
         subject=2**17,
         control=2**17 + 2**13,
