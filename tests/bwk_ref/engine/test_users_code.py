@@ -196,9 +196,9 @@ def test_code_that_gives_other_bits_is_found_out(monkeypatch):
     assert attempt.obstacle == "compiled, it does not give the interpreter's bits in x"
 
 
-@pytest.mark.parametrize("part", [(program.Program, "_compiled"), (runner.Image, "unpack")])
+@pytest.mark.parametrize("part", [(program.machine, "compiled"), (runner.Image, "unpack")])
 def test_a_failure_of_the_translator_is_not_the_policys(part, monkeypatch):
-    monkeypatch.setattr(*part, lambda *args: 1 / 0)
+    monkeypatch.setattr(*part, lambda *args, **options: 1 / 0)
     assert outcome(policy(in_place), attempt := driver.Attempt()) == outcome(policy(in_place), "python")
     assert attempt.obstacle.startswith("the compiler failed")
 
