@@ -116,7 +116,7 @@ def replicas(args):
         yield f"{n}, {d}", f"{ours:.0f}", f"{alone:.0f}", f"{jax:.0f}", f"{jax / ours:.2f}"
 
 
-@section("Algorithm", "ns a round", "Speed-up", "µs a replica, T = 100", "Speed-up")
+@section("Algorithm", "ns a round", "Speed-up", "µs for 100 rounds, T = 100", "Speed-up")
 def lanes(args):
     for name, entry in bwk.ALGORITHMS.items():
         cells = []
