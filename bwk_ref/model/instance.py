@@ -51,7 +51,7 @@ class Chunk(NamedTuple):
             return np.hstack([Z, R, C.reshape(len(C), -1)]) if preview else Z, R, C
 
         step = max(CHUNK_CELLS // (m + r[0].size + c[0].size), 1)
-        fixed = not any(table.flags.writeable for table in (r, c, r if z is None else z))
+        fixed = all(x.flags.owndata and not x.flags.writeable for x in (r, c, z) if x is not None)
         if kept is not None and fixed and len(r) <= min(16 * step, problem.horizon):
             if (key := (id(r), id(c), id(z))) not in kept:
                 kept.clear()

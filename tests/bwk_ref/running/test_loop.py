@@ -124,3 +124,17 @@ def test_a_runs_sequence_keeps_its_contexts_and_its_constraint():
     for policy, instance in ((Optional, Seasons(30, 100)), (Spends, Income([[1]], [[1]], 0, 101))):
         trace = bwk.run(policy, instance, 0)
         assert bwk.run(policy, trace.sequence(), 0).reward == trace.reward > 0
+
+
+def test_a_read_only_view_of_a_reused_buffer_is_previewed_afresh():
+    class Refilled(bwk.Instance):
+        def chunks(self, rng):
+            buffer, costs = np.zeros((1, 3)), np.zeros((1, 3, 1))
+            rewards = buffer.view()
+            rewards.flags.writeable = costs.flags.writeable = False
+            for best in (0, 1):
+                buffer[0] = np.eye(3)[best]
+                yield Chunk(rewards, costs, np.zeros(2, int))
+
+    trace = bwk.run(bwk.DualDescent(), Refilled(2, 1, 4, 4, {"preview": True}), 0)
+    assert trace.arms.tolist() == [0, 0, 1, 1]
