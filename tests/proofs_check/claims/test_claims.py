@@ -48,3 +48,14 @@ def test_every_guarantee_is_tried_on_play_that_learns_nothing():
 
 def test_the_suite_raises_a_false_alarm_at_most_once_in_a_million():
     assert len(registry()) * ALPHA <= 1e-6
+
+
+def test_a_broken_compiler_is_no_violation_and_no_pass(python):
+    script = """
+import proofs_check
+from bwk_ref.engine import compiler, machine
+compiler.kernel = machine.compiled = lambda *args, **options: open("")
+verdict = proofs_check.verify(select=["engine.layout", "engine.lanes"], workers=1)
+print(verdict.status, *sorted(result.outcome for result in verdict))
+"""
+    assert python(script) == "3 error inconclusive"
