@@ -9,10 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[np.float64]
-Real: TypeAlias = float
 
 
-def exp(x: Real) -> Real:
+def exp(x: float) -> float:
     """e^x for x ≤ 709, within 2 ulps; or 0 for x < −708.
 
     Each C library rounds `math.exp` in its own way, and none takes a vector. This has the same bits anywhere.

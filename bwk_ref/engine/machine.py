@@ -29,5 +29,5 @@ def compiled(text: str, name: str, arguments: int, level: int) -> Callable[..., 
     engine = llvm.create_mcjit_compiler(module, machine)
     engine.finalize_object()
     run: Any = ctypes.CFUNCTYPE(*[ctypes.c_int64] * (1 + arguments))(engine.get_function_address(name))
-    run.engine, run.module = engine, module  # they own the code
+    run.engine = engine  # which owns the code
     return run  # type: ignore[no-any-return]

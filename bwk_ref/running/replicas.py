@@ -65,6 +65,14 @@ def alone(
     return Ended.of(instance, loop, lambda owner, name: np.array([getattr(owner, name)]), value)
 
 
+def _drawn_contexts(instance: Instance) -> int:
+    """The numbers in the contexts of a chunk, unless it only names rows of one table."""
+    if "contexts" not in instance.features:
+        return 0
+    table, _, rows, _ = next(instance.chunks(np.random.default_rng(0)))
+    return instance.problem.context_size * len(rows) if len(table) == len(rows) else 0
+
+
 def together(
     policy: PolicyFactory,
     instance: Instance,
@@ -87,8 +95,7 @@ def together(
     loop, rng = start(0)
     if not pays(layout := Layout(loop)):
         return
-    table, _, rows, _ = next(instance.chunks(np.random.default_rng(0)))
-    if (drawn := problem.context_size * len(rows) * (len(table) == len(rows))) > MAX_CONTEXTS:
+    if (drawn := _drawn_contexts(instance)) > MAX_CONTEXTS:
         return
     untouched = seeds.Seed(entropy).stream("policy").bit_generator.state
     alike = rng.bit_generator.state == untouched and set(layout.streams) <= {rng}  # one start serves all

@@ -127,10 +127,10 @@ class Arrays(Code):
         return self.cast(self.extreme(operator.lt, self.apply(operator.sub, size, 1), index), REAL)
 
     def position(self, view: View) -> Value:
-        terms = [self.apply(operator.mul, self.cast(index, WHOLE), stride) for index, _, stride in view.picks]
         position = self.cast(view.offset, WHOLE)
-        for term in terms:
-            position = self.apply(operator.add, position, term)
+        for index, _, stride in view.picks:
+            step = self.apply(operator.mul, self.cast(index, WHOLE), stride)
+            position = self.apply(operator.add, position, step)
         return position
 
     def either(self, test: Any, a: Any, b: Any) -> Any:

@@ -40,13 +40,13 @@ def bits(x: float) -> int:
     return int(struct.unpack("q", struct.pack("d", x))[0])
 
 
-def constant(kind: str, entries: list[Any]) -> Value:
+def constant(kind: str, x: Any) -> Value:
     forms: dict[str, Callable[[Any], str]] = {
         REAL: lambda x: f"double 0x{bits(x) % 2**64:016X}",
         WHOLE: lambda x: f"i64 {operator.index(x)}",
         FLAG: lambda x: f"i64 {-bool(x)}",
     }
-    return Value(kind, f"<{', '.join(map(forms[kind], entries))}>")
+    return Value(kind, f"<{', '.join([forms[kind](x)] * WIDTH)}>")
 
 
 def kind_of(x: Any) -> str:
@@ -98,7 +98,7 @@ class Code:
         """Only an integer may be cast to WHOLE."""
         if not isinstance(x, Value):
             kind_of(x)
-            return Value(kind, str(int(x))) if kind == COUNT else constant(kind, [x] * WIDTH)
+            return Value(kind, str(int(x))) if kind == COUNT else constant(kind, x)
         if x.kind == kind:
             return x
         if x.kind == COUNT:
@@ -192,10 +192,10 @@ class Code:
         vectors, result = [self.cast(x, REAL) for x in arguments], self.cell(REAL)
         firsts = [self.entry(vector, 0) for vector in vectors]
         self.store(result, self.spread(call(*firsts), REAL))
-        unlike = (
-            self.apply(operator.ne, self.spread(x, REAL), v) for x, v in zip(firsts, vectors, strict=True)
+        like = (
+            self.apply(operator.eq, self.spread(x, REAL), v) for x, v in zip(firsts, vectors, strict=True)
         )
-        with self.only_if(self.any(self.negated(functools.reduce(self.both, map(self.negated, unlike))))):
+        with self.only_if(self.any(self.negated(functools.reduce(self.both, like)))):
             self.store(result, self.each(REAL, call, *vectors))
         return self.load(result)
 
